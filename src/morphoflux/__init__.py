@@ -1,0 +1,1 @@
+"""Measure how anatomy differs between two 3-D scans."""

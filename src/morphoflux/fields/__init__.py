@@ -1,0 +1,1 @@
+"""Numba kernels and the calculus of fields."""
