@@ -1,0 +1,108 @@
+"""From what an image's header says, whatever its format, to a checked grid."""
+
+import math
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+
+from ..errors import InputError
+from ..geometry import Grid, affine_from
+from .files import damaged
+from .stated import Stated, are_lengths, axes_towards, unit_in_mm
+
+MAX_VOXELS = 2**32
+NO_ORIENTATION = "the header does not say where the axes point"
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A header's account of its voxels. Nothing in it has been checked."""
+
+    shape: tuple[int, ...]  # the spatial axes first
+    directions: np.ndarray  # a unit column an axis, in RAS+
+    spacing: np.ndarray  # NaN or zero where the header has none
+    origin: np.ndarray
+    unit: str = "mm"
+    doubt: str | None = None  # why the directions cannot be trusted
+
+    @classmethod
+    def from_affine(
+        cls,
+        shape: tuple[int, ...],
+        affine: np.ndarray,
+        unit: str = "mm",
+        doubt: str | None = None,
+    ) -> "Layout":
+        spacing = np.linalg.norm(affine[:3, :3], axis=0)
+        with np.errstate(invalid="ignore"):
+            directions = affine[:3, :3] / spacing
+        return cls(shape, directions, spacing, affine[:3, 3], unit, doubt)
+
+    @property
+    def handedness(self) -> int:
+        """1 or -1; 0 if the directions span no volume."""
+        if not np.isfinite(self.directions).all():
+            return 0
+        volume = np.linalg.det(self.directions)
+        return int(np.sign(volume)) if abs(volume) > 1e-3 else 0
+
+    def grid(self, stated: Stated) -> Grid:
+        shape = volume_shape(self.shape)
+        if not np.isfinite(self.origin).all():
+            raise damaged("its origin is not a number")
+        spacing, origin = self._in_mm(stated)
+        directions = self.directions if self.handedness else np.eye(3)
+        if stated.orientation is not None:
+            # Renaming the world's axes keeps a tilt, and a header that agrees.
+            turn = axes_towards(stated.orientation) @ _nearest_axes(directions).T
+            directions, origin = turn @ directions, turn @ origin
+        elif self.doubt or not self.handedness:
+            raise InputError(
+                f"{self.doubt or NO_ORIENTATION}, so left cannot be told from right. "
+                "Export the scan again with its orientation, or state where its axes "
+                "point, e.g. --orientation RAS."
+            )
+        return Grid(shape, affine_from(directions * spacing, origin))
+
+    def _in_mm(self, stated: Stated) -> tuple[np.ndarray, np.ndarray]:
+        if stated.spacing is None:
+            if not are_lengths(self.spacing):
+                raise InputError(
+                    "the header holds no voxel size. State it in mm with --spacing."
+                )
+            mm = unit_in_mm(self.unit, "--spacing")
+            return self.spacing * mm, self.origin * mm
+        spacing = np.array(stated.spacing, float)
+        if not (are_lengths(self.spacing) and self.handedness):
+            return spacing, self.origin
+        # The world's zero stays on its voxel, so points scaled alike still fit.
+        voxels = np.linalg.solve(self.directions * self.spacing, self.origin)
+        return spacing, self.directions @ (spacing * voxels)
+
+
+def volume_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Drop extra axes of length 1, and refuse all that is not one 3-D volume."""
+    shape = tuple(map(int, shape))
+    sizes = " x ".join(map(str, shape))
+    if not shape or min(shape) < 1:
+        raise damaged(f"its size is given as {sizes or 'nothing'}")
+    if len(shape) < 3 or 1 in shape[:3]:
+        raise InputError(f"the image is 2-D ({sizes}). Give a 3-D scan.")
+    if math.prod(shape[3:]) > 1:
+        raise InputError(
+            f"the image is 4-D ({sizes}): a series, or several values a voxel. "
+            "Save the one 3-D volume to be measured."
+        )
+    if math.prod(shape) > MAX_VOXELS:
+        raise InputError(
+            f"the header claims {sizes} voxels, and the limit is {MAX_VOXELS:,}. "
+            "Crop or downsample the scan; if it is not that large, export it again."
+        )
+    return shape[:3]
+
+
+def _nearest_axes(directions: np.ndarray) -> np.ndarray:
+    choices = (np.eye(3)[:, order] for order in permutations(range(3)))
+    nearest = max(choices, key=lambda axes: np.abs(axes * directions).sum())
+    return nearest * np.where(directions < 0, -1, 1)
