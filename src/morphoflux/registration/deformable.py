@@ -1,0 +1,148 @@
+"""The deformable fit: a stationary velocity, with both images meeting halfway."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import float32
+
+from ..fields import Order, binned, deform, from_cells, resample, single, smooth
+from ..geometry import Grid, Image, VectorField
+from ..runtime import Run
+from .halfway import Pair
+from .metric import Metric, grown
+from .recipe import Recipe
+
+_MEAN_DECAY, _POWER_DECAY = 0.7, 0.95
+_CHECK_EVERY = 5
+_FEWEST_VOXELS = 8  # across a level
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Both scans at one resolution of the halfway space, before any deformation."""
+
+    grid: Grid
+    images: list[np.ndarray]
+    weights: list[np.ndarray]
+    region: np.ndarray
+
+    @classmethod
+    def of(cls, pair: Pair, grid: Grid, run: Run) -> "Level":
+        cells = grid.binned(2)
+        images = pair.values(grid, run, Order.CUBIC)
+        return cls(grid, images, pair.weights(cells, run), pair.region(cells, run))
+
+    @property
+    def cells(self) -> Grid:
+        return self.grid.binned(2)
+
+    def coarser(self, run: Run) -> "Level":
+        def halved(array: np.ndarray) -> np.ndarray:
+            return binned(Image(array, Grid(array.shape, np.eye(4))), 2, run).data
+
+        images, weights = map(halved, self.images), map(halved, self.weights)
+        return Level(self.cells, list(images), list(weights), halved(self.region) > 0)
+
+
+class Meeting:
+    """Warps the two images of a level to the middle of a velocity, in cells."""
+
+    def __init__(self, level: Level, recipe: Recipe, run: Run) -> None:
+        self._level, self._run = level, run
+        self.region = grown(level.region, 2)
+        self.metric = Metric(recipe.metric, self.region, recipe.window, run)
+        self._warped = [image.copy() for image in level.images]
+        self._shifts = np.empty((2, *self.region.shape, 3), float32)
+        self._weighted = [bool(weight.min() < 1) for weight in level.weights]
+
+    def __call__(self, velocity: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Give the two images and the weight of each cell."""
+        run, level, (quarter, half) = self._run, self._level, self._shifts
+        weight, work = single(self.region), velocity.shape
+        for side, time in enumerate((-0.25, 0.25)):
+            # One midpoint step and one squaring.
+            run.slabs(deform.compose, work, velocity, 0.0, time / 2, time, quarter)
+            run.slabs(deform.compose, work, quarter, 1.0, 1.0, 1.0, half)
+            image, out = level.images[side], self._warped[side]
+            run.slabs(deform.warp_voxels, work, image, half, self.metric.spans, out)
+            if self._weighted[side]:
+                run.slabs(deform.weigh_cells, work, level.weights[side], half, weight)
+        return *self._warped, weight
+
+
+def pyramid(pair: Pair, spacing: float, recipe: Recipe, run: Run) -> list[Level]:
+    """The levels of a fit, finest first."""
+    thinnest = min(pair.grid(spacing, 4 * spacing).shape)
+    room = min(pair.length / spacing / recipe.coarsest, thinnest / _FEWEST_VOXELS)
+    count = 1 + int(np.log2(max(room, 1)))
+    levels = [Level.of(pair, pair.grid(spacing, 4 * spacing, 2**count), run)]
+    while len(levels) < count:
+        levels.append(levels[-1].coarser(run))
+    return levels
+
+
+def fit_velocity(
+    levels: list[Level], recipe: Recipe, run: Run
+) -> tuple[np.ndarray, Meeting]:
+    """Fit from coarse to fine. Give the velocity in the finest level's cells."""
+    last = len(recipe.iterations) - 1
+    limits = [recipe.iterations[min(n, last)] for n in range(len(levels))]
+    costs = np.array(limits) / 8.0 ** np.arange(len(levels))
+    costs /= costs.sum()
+    velocity = np.zeros((*levels[-1].region.shape, 3), float32)
+    for n in reversed(range(len(levels))):
+        if n < len(levels) - 1:
+            velocity = _doubled(velocity, run)
+        meeting = Meeting(levels[n], recipe, run)
+        shares = costs[n + 1 :].sum() + np.linspace(0, costs[n], limits[n])
+        _climb(velocity, meeting, shares, recipe, run)
+    return velocity, meeting
+
+
+def _climb(
+    velocity: np.ndarray, meeting: Meeting, shares: np.ndarray, recipe: Recipe, run: Run
+) -> None:
+    metric = meeting.metric
+    force, mean, stepped = np.zeros((3, *velocity.shape), float32)
+    power = np.zeros(velocity.shape[:3], float32)
+    floor = recipe.weak_force / metric.gain
+    steps = np.linspace(recipe.first_step, recipe.last_step, len(shares))
+    watched = tuple(index[::37] for index in np.nonzero(meeting.region))
+    before = velocity[watched]
+    for done, (step, share) in enumerate(zip(steps, shares, strict=True), start=1):
+        metric.measure(*meeting(velocity))
+        smooth(metric.force, recipe.force_smoothing, run, force)
+        rates = [(1 - d) / (1 - d**done) for d in (_MEAN_DECAY, _POWER_DECAY)]
+        state = mean, power, velocity
+        run.slabs(deform.adam_step, force.shape, force, *rates, step, floor, *state)
+        np.copyto(velocity, smooth(velocity, recipe.velocity_smoothing, run, stepped))
+        run.advance(share)
+        if done % _CHECK_EVERY == 0:
+            now = velocity[watched]
+            moved = np.sqrt(3 * np.mean((now - before) ** 2)) / _CHECK_EVERY
+            if moved < recipe.tolerance * step:
+                return
+            before = now
+
+
+def _doubled(velocity: np.ndarray, run: Run) -> np.ndarray:
+    fine = Grid(tuple(2 * size for size in velocity.shape[:3]), np.eye(4))
+    parts = [
+        resample(Image(2 * velocity[..., axis], fine.binned(2)), fine, run).data
+        for axis in range(3)
+    ]
+    return np.stack(parts, axis=-1)
+
+
+def faded(velocity: np.ndarray, cells: Grid) -> VectorField:
+    """Continue a velocity past its box and fade it to zero, so that the map is whole."""
+    faces = [velocity.take(end, axis) for axis in range(3) for end in (0, -1)]
+    pad = int(np.clip(np.ceil(2 * max(np.abs(face).max() for face in faces)), 3, 24))
+    padded = np.pad(velocity, [(pad, pad)] * 3 + [(0, 0)], "edge")
+    ramp = single(np.sin(np.linspace(0, np.pi / 2, pad + 1)[:-1]) ** 2)
+    for axis in range(3):
+        view = np.moveaxis(padded, axis, -1)
+        view[..., :pad] *= ramp
+        view[..., -pad:] *= ramp[::-1]
+    box = tuple(slice(-pad, size + pad) for size in cells.shape)
+    return from_cells(padded, cells.cropped(box))

@@ -1,0 +1,35 @@
+"""How a fit is to be made."""
+
+from dataclasses import dataclass
+
+from ..options import MetricName, Transform
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults suit scans of two different individuals.
+
+    Lengths are in cells of the current level: a cell is two of its voxels wide.
+    """
+
+    transform: Transform = "deformable"
+    linear: Transform = "affine"
+    """The fit that comes before a deformable one."""
+    metric: MetricName = "correlation"
+    spacing: float | None = None
+    """The finest voxel in mm; by default it follows the scans."""
+    most_voxels: int = 10_000_000
+    coarsest: float = 30
+    """Levels are added until the object is at most twice this many voxels long."""
+    iterations: tuple[int, ...] = (20, 50)
+    """The most at each level, finest first; the last serves all coarser ones."""
+    window: float = 0.8
+    """Width of the local correlation."""
+    force_smoothing: float = 1.0
+    velocity_smoothing: float = 0.35
+    first_step: float = 0.3
+    last_step: float = 0.1
+    weak_force: float = 0.1
+    """A force below this moves a cell by less than the full step."""
+    tolerance: float = 0.002
+    """A level has converged when its cells move less than this in a step (RMS)."""

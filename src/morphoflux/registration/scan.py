@@ -1,0 +1,209 @@
+"""An image made ready for a fit: its object found, cropped and scaled."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import InputError
+from ..fields import Order, binned, depth_in_box, reduced, resample, single, smooth
+from ..fields.similarity import BRIGHTEST
+from ..geometry import Grid, Image, principal_axes
+from ..runtime import Run
+
+_SKETCH_VOXELS = 64**3
+_FOREGROUND_SHARE = 0.1  # of the way from the darkest value to the brightest
+_CUT_SHARE = 0.03  # of the object's largest section, on a face of the scan
+_FAR = 1e6  # voxels
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """One side of a fit."""
+
+    image: Image
+    """Grey values from 0 to about 1, cropped to the object."""
+    region: Image
+    """The object, on a coarse grid."""
+    weight: Image | None
+    """How much each place counts, where masks or missing values say so."""
+    view: tuple[np.ndarray, np.ndarray]
+    """The voxel indices of the faces that cut the object; other faces are far off."""
+    background: float | None
+    """The value in ``image`` of a constant background, if the scan has one."""
+    centre: np.ndarray
+    covariance: np.ndarray
+    outline: np.ndarray
+    """Points whose convex hull holds the object."""
+    _levels: dict[float, tuple[Image, Image | None]] = field(default_factory=dict)
+
+    @property
+    def length(self) -> float:
+        """The length in mm of the ellipsoid that spreads as the object does."""
+        return float(np.sqrt(20 * principal_axes(self.covariance)[0][-1]))
+
+    def _level(self, spacing: float, run: Run) -> tuple[Image, Image | None]:
+        key = float(f"{spacing:.6g}")
+        if key not in self._levels:
+            weight = self.weight and reduced(self.weight, 2 * spacing, run)
+            self._levels[key] = reduced(self.image, spacing, run), weight
+        return self._levels[key]
+
+    def values(
+        self, grid: Grid, to_scan: np.ndarray, run: Run, order: Order = Order.LINEAR
+    ) -> np.ndarray:
+        """The grey values on a grid of the halfway space."""
+        image, _ = self._level(grid.spacing[0], run)
+        return resample(image, grid.moved(to_scan), run, order=order).data
+
+    def weights(self, cells: Grid, to_scan: np.ndarray, run: Run) -> np.ndarray:
+        """How much each cell of the halfway space counts, from 0 to 1."""
+        placed = cells.moved(to_scan)
+        weights = depth_in_box(placed, self.image.grid.inverse, *self.view, run)
+        if (masks := self._level(cells.spacing[0] / 2, run)[1]) is not None:
+            # A cell that straddles the edge of a mask sees what was to be left out.
+            weights *= resample(masks, placed, run).data ** 4
+        return weights
+
+    def covers(self, cells: Grid, to_scan: np.ndarray, run: Run) -> np.ndarray:
+        """Which cells of the halfway space hold some of the object."""
+        region = reduced(self.region, cells.spacing[0], run)
+        return resample(region, cells.moved(to_scan), run, outside=0).data > 0.05
+
+
+def prepare(
+    image: Image,
+    run: Run,
+    *,
+    include: Image | None = None,
+    exclude: Image | None = None,
+    name: str = "the image",
+) -> Scan:
+    """Find the object in an image. Masks are placed by their own grids."""
+    image = image.row_major()
+    data, missing = single(image.data), None
+    if not np.isfinite([data.min(), data.max()]).all():
+        missing = ~np.isfinite(data)
+        if missing.all():
+            raise InputError(f"{name}: no voxel holds a number. Export the scan again.")
+        data = np.where(missing, data[~missing].min(), data)
+    if data.min() == data.max():
+        raise InputError(
+            f"{name}: every voxel has the same value, so there is nothing to align. "
+            "Check that this is the right file."
+        )
+    image = Image(data, image.grid)
+    background = _constant_background(data)
+    region, factors = _find_object(image, background, run)
+    box = tuple(
+        slice(side.start * factor, min(side.stop * factor, size))
+        for side, factor, size in zip(region.box(2), factors, data.shape, strict=True)
+    )
+    cropped = image.cropped(box)
+    low, high = _grey_range(cropped.data, background)
+    scaled = np.subtract(cropped.data, low, dtype=np.float32)
+    scaled /= np.float32(high - low)
+    np.clip(scaled, 0, BRIGHTEST, out=scaled)
+    if missing is not None and background is not None and missing[0, 0, 0]:
+        missing = None  # some tools write the background as NaN
+    weight = _weight(cropped.grid, include, exclude, run)
+    if missing is not None:
+        weight = (1 if weight is None else weight) * single(~missing[box])
+    if weight is not None and not weight.any():
+        raise InputError(
+            f"{name}: the masks leave nothing of this scan. Check that they belong "
+            "to it, and that the mask to include is not the one to exclude."
+        )
+    points = region.grid.to_world(np.argwhere(region.data))
+    return Scan(
+        Image(scaled, cropped.grid),
+        region,
+        None if weight is None else Image(weight, cropped.grid),
+        _view(region.data > 0, data, background, np.array([at.start for at in box])),
+        None if background is None else (background - low) / (high - low),
+        points.mean(axis=0),
+        np.cov(points.T, bias=True) + np.diag(region.grid.spacing**2) / 12,
+        region.grid.to_world(np.argwhere(_rim(region.data > 0))),
+    )
+
+
+def _constant_background(data: np.ndarray) -> float | None:
+    """The value of most of the outermost voxels, as in a stripped or masked scan."""
+    faces = [data.take(end, axis).ravel() for axis in range(3) for end in (0, -1)]
+    rim = np.concatenate(faces)
+    value = np.median(rim)
+    return float(value) if np.mean(rim == value) > 0.6 else None
+
+
+def _find_object(
+    image: Image, background: float | None, run: Run
+) -> tuple[Image, np.ndarray]:
+    """The object, with what it encloses, on a binned grid; and the bins' sizes."""
+    grid = image.grid
+    size = np.cbrt(np.prod(grid.shape) * grid.voxel_mm3 / _SKETCH_VOXELS)
+    most = np.maximum(np.array(grid.shape) // 4, 1)
+    factors = np.clip(np.rint(size / grid.spacing), 1, most).astype(int)
+    sketch = binned(image, factors, run)
+    if background is None:
+        contrast = sketch.data - np.percentile(sketch.data, 2)
+    else:
+        contrast = np.abs(sketch.data - background)
+    bright = contrast[contrast >= contrast.mean()]
+    found = contrast > _FOREGROUND_SHARE * np.percentile(bright, 95)
+    enclosed = sum(
+        np.maximum.accumulate(found, axis)
+        & np.flip(np.maximum.accumulate(np.flip(found, axis), axis), axis)
+        for axis in range(3)
+    )
+    return Image(single(enclosed >= 2), sketch.grid), factors
+
+
+def _rim(region: np.ndarray) -> np.ndarray:
+    padded = np.pad(region, [(0, 0), (0, 0), (1, 1)])
+    return region & ~(padded[..., 2:] & padded[..., :-2])
+
+
+def _grey_range(data: np.ndarray, background: float | None) -> tuple[float, float]:
+    """The values that become 0 and 1; a few extreme voxels do not set them."""
+    step = max(1, round(np.cbrt(data.size / 200_000)))
+    some = data[::step, ::step, ::step]
+    tissue = some if background is None else some[some != background]
+    ends = [] if background is None else [background]
+    if tissue.size:
+        ends += list(np.percentile(tissue, [0.5, 99.5]))
+    if min(ends) == max(ends):
+        ends = [data.min(), data.max()]
+    return float(min(ends)), float(max(ends))
+
+
+def _view(
+    region: np.ndarray, data: np.ndarray, background: float | None, corner: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Past a face that cuts the object nothing is known; past others it is empty."""
+    bounds = np.array([[-_FAR] * 3, [_FAR] * 3])
+    for axis in range(3):
+        sections = region.mean(axis=tuple({0, 1, 2} - {axis}))
+        for end, index in ((0, -0.5), (-1, data.shape[axis] - 0.5)):
+            touching = sections[end]
+            if background is not None:
+                touching = min(touching, np.mean(data.take(end, axis) != background))
+            if touching > _CUT_SHARE * sections.max():
+                bounds[end, axis] = index - corner[axis]
+    return bounds[0], bounds[1]
+
+
+def _weight(
+    grid: Grid, include: Image | None, exclude: Image | None, run: Run
+) -> np.ndarray | None:
+    def grown(mask: Image, voxels: float) -> np.ndarray:
+        marked = Image(np.abs(mask.data) > 0, mask.grid)
+        placed = resample(marked, grid, run, outside=0).data
+        return smooth(placed, voxels * grid.spacing.min() / grid.spacing, run) > 0.1
+
+    if include is None and exclude is None:
+        return None
+    weight = np.ones(grid.shape, bool)
+    if include is not None:  # its edge is seen only from both sides
+        weight &= grown(include, 2.0)
+    if exclude is not None:
+        weight &= ~grown(exclude, 0.7)
+    return single(weight)
