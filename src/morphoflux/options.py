@@ -4,13 +4,23 @@ This module stays light, since ``--help`` imports it.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Literal, get_args, get_origin
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from .errors import InputError
 
 Transform = Literal["rigid", "similarity", "affine", "deformable"]
 MetricName = Literal["correlation", "ssd", "mi"]
+Interpolation = Literal["auto", "nearest", "linear", "cubic"]
+
+# Python callers may give objects and numbers where the command line has only text.
+if TYPE_CHECKING:
+    Source = Any
+    Numbers = str | float | tuple[float, ...]
+else:
+    Source, Numbers = Path, str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +42,7 @@ class Options:
     """
 
     threads: int | None = None
-    spacing: tuple[float, ...] | float | None = None
+    spacing: Numbers | None = None
     scale: float | None = None
     orientation: str | None = None
 
@@ -55,11 +65,15 @@ class Options:
         given = self.spacing
         if given is None:
             return None
-        sizes = (given,) if isinstance(given, int | float) else tuple(given)
-        if len(sizes) not in (1, 3):
-            raise InputError(f"--spacing takes one number or three, not {len(sizes)}.")
-        x, y, z = sizes * (3 // len(sizes))
-        return float(x), float(y), float(z)
+        parts: Any = given.split(",") if isinstance(given, str) else given
+        try:
+            sizes = list(map(float, parts if isinstance(parts, Iterable) else [parts]))
+            x, y, z = sizes * 3 if len(sizes) == 1 else sizes
+        except ValueError:
+            raise InputError(
+                f"--spacing takes one number or three, such as 0.036, not {given!r}."
+            ) from None
+        return x, y, z
 
 
 def require_positive(name: str, value: float | None) -> None:
@@ -78,7 +92,58 @@ class RegisterOptions(Options):
     metric
         How the scans are compared: local correlation, squared difference, or mutual
         information for scans of different contrast.
+    mask
+        Compare only this part of the fixed scan.
+    exclude
+        Leave this part of the fixed scan, such as a lesion, out of the comparison.
+    moving_mask
+        Compare only this part of the moving scan.
+    moving_exclude
+        Leave this part of the moving scan out of the comparison.
     """
 
     transform: Transform = "deformable"
     metric: MetricName = "correlation"
+    mask: Source | None = None
+    exclude: Source | None = None
+    moving_mask: Source | None = None
+    moving_exclude: Source | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApplyOptions(Options):
+    """Options of ``apply``.
+
+    Parameters
+    ----------
+    interpolation
+        By default a label map or a mask keeps its values, and other images are
+        interpolated linearly.
+    """
+
+    interpolation: Interpolation = "auto"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangeOptions(Options):
+    """Options of ``change``.
+
+    Parameters
+    ----------
+    labels
+        A label map of the baseline. The change of each label is reported.
+    mask
+        The part of the baseline to measure, such as the brain or a lung.
+    exclude
+        A part of the baseline with no counterpart, such as a cavity. It is left out
+        of the fit and of every figure.
+    """
+
+    labels: Source | None = None
+    mask: Source | None = None
+    exclude: Source | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AsymmetryOptions(Options):
+    """Options of ``asymmetry``."""

@@ -135,7 +135,7 @@ def _doubled(velocity: np.ndarray, run: Run) -> np.ndarray:
 
 
 def faded(velocity: np.ndarray, cells: Grid) -> VectorField:
-    """Continue a velocity past its box and fade it to zero, so that the map is whole."""
+    """Continue a velocity past its box and fade it to zero, to leave no seam."""
     faces = [velocity.take(end, axis) for axis in range(3) for end in (0, -1)]
     pad = int(np.clip(np.ceil(2 * max(np.abs(face).max() for face in faces)), 3, 24))
     padded = np.pad(velocity, [(pad, pad)] * 3 + [(0, 0)], "edge")

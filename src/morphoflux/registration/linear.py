@@ -81,7 +81,7 @@ def _torques(force: np.ndarray) -> np.ndarray:
 
 
 def _motions(transform: Transform, weight: np.ndarray) -> np.ndarray:
-    """Independent generators, in cell indices, that each move the object by one cell."""
+    """Independent generators, in cell indices; each moves the object by one cell."""
     points = np.argwhere(weight > 0)
     centre, spread = points.mean(axis=0), np.cov(points.T) + np.eye(3) / 12
     linear = [np.cross(np.eye(3), axis) for axis in np.eye(3)]

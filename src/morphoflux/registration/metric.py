@@ -24,7 +24,7 @@ def grown(cells: np.ndarray, steps: int = 1) -> np.ndarray:
 
 
 class Metric:
-    """Compares images within a region of cells, reusing its memory from call to call."""
+    """Compares images within a region of cells, reusing its memory between calls."""
 
     def __init__(
         self, name: MetricName, region: np.ndarray, window: float, run: Run

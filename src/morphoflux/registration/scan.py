@@ -73,9 +73,9 @@ class Scan:
 def prepare(
     image: Image,
     run: Run,
-    *,
     include: Image | None = None,
     exclude: Image | None = None,
+    *,
     name: str = "the image",
 ) -> Scan:
     """Find the object in an image. Masks are placed by their own grids."""

@@ -1,0 +1,1 @@
+"""One case from files to result, for every interface."""

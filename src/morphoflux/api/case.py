@@ -1,0 +1,123 @@
+"""What every analysis does around its science: threads, inputs and the summary."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import io
+from ..errors import InputError
+from ..fields import compile_kernels
+from ..geometry import Image, Landmarks, Quality, Surface
+from ..options import Options, Source
+from ..runtime import Progress, Run
+
+Item = Image | Surface | Landmarks
+
+
+def load(source: Source, **options: Any) -> Item:
+    """Read an image, a mesh or points, in RAS+ mm.
+
+    Parameters
+    ----------
+    source
+        A path, or an object of morphoflux, nibabel, SimpleITK or trimesh.
+    **options
+        ``spacing``, ``scale`` and ``orientation``, as on the command line.
+    """
+    return read(source, Options(**options))
+
+
+def is_path(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def read(source: Source, options: Options) -> Item:
+    stated: dict[str, Any] = {
+        "spacing": options.voxel_size,
+        "scale": options.scale,
+        "orientation": options.orientation,
+    }
+    if is_path(source):
+        return io.read(Path(source), **stated)
+    return io.from_object(source, **stated)
+
+
+class Case:
+    """Reads the inputs of one analysis, and keeps account of them."""
+
+    def __init__(self, options: Options, run: Run) -> None:
+        self.options, self.run = options, run
+        self._inputs: dict[str, dict[str, Any]] = {}
+
+    def read(self, **sources: Source) -> list[Any]:
+        """Read inputs side by side, each under its role. None stays None."""
+        with self.run.stage("Reading"):
+            given = {role: at for role, at in sources.items() if at is not None}
+            self._inputs.update({role: {} for role in given})
+            jobs = (partial(self._read_one, *entry) for entry in given.items())
+            items = dict(zip(given, self.run.each(*jobs), strict=True))
+        compile_kernels(self.run)  # only now, so that a wrong path is refused at once
+        return [items.get(role) for role in sources]
+
+    def read_images(self, **sources: Source) -> list[Any]:
+        items = self.read(**sources)
+        for role, item in zip(sources, items, strict=True):
+            if isinstance(item, Surface | Landmarks):
+                raise InputError(
+                    f"{self.name(role)} holds "
+                    f"{'a mesh' if isinstance(item, Surface) else 'points'}, but an "
+                    "image is needed here. Give a NIfTI, NRRD or MHA file."
+                )
+        return items
+
+    def _read_one(self, role: str, source: Source) -> Item:
+        item = read(source, self.options)
+        if is_path(source):
+            with Path(source).open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256")
+        else:
+            digest = hashlib.sha256(np.ascontiguousarray(_numbers(item)).data)
+        path = os.fspath(source) if is_path(source) else None
+        self._inputs[role].update(path=path, sha256=digest.hexdigest())
+        return item
+
+    def name(self, role: str) -> str:
+        """What a message calls an input."""
+        return self._inputs[role]["path"] or f"the {role.replace('_', ' ')} input"
+
+    def summary(
+        self, kind: str, quality: Quality, resolved: dict[str, Any], **figures: Any
+    ) -> dict[str, Any]:
+        """The content of ``result.json``; ``resolved`` holds what defaults became."""
+        settings = {
+            item.name: getattr(self.options, item.name)
+            for item in fields(self.options)
+            if item.type != Source | None
+        }
+        settings |= {"threads": self.run.threads, "spacing": self.options.voxel_size}
+        return {
+            "kind": kind,
+            "quality": {"verdict": quality.verdict, "reasons": quality.reasons},
+            **figures,
+            "inputs": self._inputs,
+            "settings": settings | resolved,
+        }
+
+
+def _numbers(item: Item) -> np.ndarray:
+    if isinstance(item, Image):
+        return item.row_major().data
+    return item.vertices if isinstance(item, Surface) else item.points
+
+
+@contextmanager
+def open_case(options: Options, progress: Progress | None) -> Iterator[Case]:
+    with Run(options.threads, progress) as run:
+        yield Case(options, run)

@@ -1,0 +1,90 @@
+"""Registration of one scan to another."""
+
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+from ..fields import displacement, jacobian_range, resample_displaced
+from ..geometry import Image, Quality
+from ..options import RegisterOptions, Source
+from ..registration import Recipe, fit, prepare
+from ..runtime import Progress, Run
+from ..store import Record
+from .case import open_case
+from .result import REPORT, Parts, Result
+
+
+class RegisterResult(Result, kind="register"):
+    """A map between two scans. Its spaces are ``fixed`` and ``moving``."""
+
+    @property
+    def warped(self) -> Image:
+        """The moving scan on the fixed scan's grid."""
+        return self._part("warped.nii.gz")
+
+
+def register(
+    fixed: Source, moving: Source, *, progress: Progress | None = None, **options: Any
+) -> RegisterResult:
+    """Align one scan to another, from any starting pose.
+
+    Parameters
+    ----------
+    fixed, moving
+        Paths, or images of morphoflux, nibabel or SimpleITK.
+    progress
+        Is called with the name of each stage and the share of it that is done.
+    **options
+        As on the command line; see `morphoflux.options.RegisterOptions`.
+    """
+    settings = RegisterOptions(**options)
+    recipe = Recipe(transform=settings.transform, metric=settings.metric)
+    with open_case(settings, progress) as case:
+        run = case.run
+        target, source, *masks = case.read_images(
+            fixed=fixed,
+            moving=moving,
+            mask=settings.mask,
+            exclude=settings.exclude,
+            moving_mask=settings.moving_mask,
+            moving_exclude=settings.moving_exclude,
+        )
+        one, other = run.each(
+            partial(prepare, target, run, *masks[:2], name=case.name("fixed")),
+            partial(prepare, source, run, *masks[2:], name=case.name("moving")),
+        )
+        found = fit(one, other, recipe, run)
+        mapping, grid = found.mapping, target.grid
+        with run.stage("Resampling"):
+            warp = displacement(mapping, grid, run)
+            least, folded = jacobian_range(warp, run)
+            warped = resample_displaced(source, warp, mapping.linear, run, outside=0)
+        folds = f"The map folds over in {folded} voxels, where it is not to be trusted."
+        summary = case.summary(
+            "register",
+            found.quality + Quality((folds,) if folded else ()),
+            {"engine": asdict(recipe) | {"spacing": found.spacing}},
+            headline=f"After the {settings.transform} fit, {found.agreement:.0%} of "
+            "the two scans' detail matches.",
+            length_mm=one.length,
+            agreement=found.agreement,
+            least_jacobian=least,
+            folded_voxels=folded,
+        )
+    outline = one.outline
+
+    def report(run: Run) -> str:
+        from ..report.register import register_report
+
+        return register_report(summary, target, warped, outline, run)
+
+    backwards = replace(mapping, velocity=mapping.inverse().velocity)
+    parts: Parts = {
+        REPORT: report,
+        "inverse_warp.nii.gz": partial(displacement, backwards, grid),
+        "warp.nii.gz": warp,
+        "warped.nii.gz": warped,
+        "linear.mat": mapping.linear,
+    }
+    spaces = {"fixed": grid, "moving": source.grid}
+    return RegisterResult(Record(summary, mapping, spaces), parts)

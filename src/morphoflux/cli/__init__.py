@@ -1,0 +1,5 @@
+"""The ``morphoflux`` command."""
+
+from .app import main
+
+__all__ = ["main"]
