@@ -2,26 +2,22 @@
 
 import re
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
 import numpy as np
 
 from ..errors import InputError
 from ..geometry import Frame, Landmarks
-from .frames import in_frame
+from .frames import Space, in_frame, space_named
 from .points import DELIMITERS, PointRow, landmarks_in, numbered, rows_of
 from .stated import Stated
 from .table import write_rows
 
 _COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
-_SPACES: dict[str, Literal["RAS", "LPS"]] = {
-    "0": "RAS",
-    "ras": "RAS",
-    "1": "LPS",
-    "lps": "LPS",
-}
+_NUMBERED_SPACES = {"0": "RAS", "1": "LPS"}
 # Slicer 5 adds a point's status after the columns that it declares.
-_STATUS_COLUMN, _UNDEFINED, _DEFINED = 14, "0", "2"
+_STATUS_COLUMN = 14
+_UNDEFINED, _PREVIEW, _DEFINED, _SKIPPED = "0", "1", "2", "3"
 
 
 def read(path: Path, stated: Stated) -> Landmarks:
@@ -33,18 +29,7 @@ def read(path: Path, stated: Stated) -> Landmarks:
     comment = re.compile(r'^[ \t"]*#.*', re.MULTILINE)
     body = comment.sub("", text)
     delimiter = max(DELIMITERS, key=body.count)
-    points = []
-    for line, cells in rows_of(body, delimiter):
-        row = dict(zip(titles, cells, strict=False))
-        if not row.keys() >= {"x", "y", "z"}:
-            raise InputError(
-                f"line {line} is neither a point nor a comment. "
-                "Remove it, or save the file again from Slicer."
-            )
-        status = cells[max(_STATUS_COLUMN, len(titles)) :][:1]
-        position = [row[axis] for axis in "xyz"]
-        placed = status in ([], [""], [_DEFINED])
-        points.append(PointRow(line, row.get("label", ""), position, placed))
+    points = [_point_row(*row, titles) for row in rows_of(body, delimiter)]
     return landmarks_in(points, delimiter, Frame(_space(text), stated.scale or 1.0))
 
 
@@ -55,11 +40,26 @@ def write(stream: BinaryIO, landmarks: Landmarks) -> None:
         stream.write(f"# CoordinateSystem = {space}\n".encode())
     stream.write(f"# columns = {_COLUMNS}\n".encode())
     points = in_frame(landmarks.points, landmarks.frame)
-    rows = []
+    rows: list[list[object]] = []
     for name, point in zip(numbered(landmarks.names), points, strict=True):
         status = _UNDEFINED if np.isnan(point).any() else _DEFINED
         rows.append([len(rows) + 1, *point, *"0001110", name, "", "", status, 0])
     write_rows(stream, rows)
+
+
+def _point_row(line: int, cells: list[str], titles: list[str]) -> PointRow:
+    row = dict(zip(titles, cells, strict=False))
+    extra = cells[len(titles) :]
+    status = extra[0] if extra and len(titles) == _STATUS_COLUMN else ""
+    known = ("", _UNDEFINED, _PREVIEW, _DEFINED, _SKIPPED)
+    if not row.keys() >= {"x", "y", "z"} or len(extra) > 2 or status not in known:
+        raise InputError(
+            f"line {line} has {len(cells)} cells, which do not fit the {len(titles)} "
+            "columns. Use decimal points and quote labels that hold a comma, or save "
+            "the file again from Slicer."
+        )
+    position = [row[axis] for axis in "xyz"]
+    return PointRow(line, row.get("label", ""), position, status in ("", _DEFINED))
 
 
 def _setting(text: str, key: str) -> str | None:
@@ -67,11 +67,6 @@ def _setting(text: str, key: str) -> str | None:
     return found[1].strip(f' "{DELIMITERS}') if found else None
 
 
-def _space(text: str) -> Literal["RAS", "LPS"] | None:
+def _space(text: str) -> Space | None:
     name = _setting(text, "coordinatesystem")
-    if name is not None and name not in _SPACES:
-        raise InputError(
-            f"the coordinate system {name!r} is neither RAS nor LPS. "
-            "Save the points again in one of those."
-        )
-    return None if name is None else _SPACES[name]
+    return None if name is None else space_named(_NUMBERED_SPACES.get(name, name))

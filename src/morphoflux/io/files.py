@@ -10,13 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
+import numpy as np
 from isal import igzip, isal_zlib
 
 from ..errors import InputError
 
 FilePath = str | os.PathLike[str]
 
-_PARSER_ERRORS = (
+_PARSER_ERRORS: tuple[type[Exception], ...] = (
     ValueError,
     LookupError,
     TypeError,
@@ -25,7 +26,7 @@ _PARSER_ERRORS = (
     csv.Error,
     struct.error,
     zlib.error,
-    isal_zlib.error,
+    cast(type[Exception], isal_zlib.error),
 )
 
 
@@ -40,7 +41,8 @@ def damaged(cause: object) -> InputError:
 def reading(source: object) -> Iterator[None]:
     """Turn what goes wrong with an input into an error that begins with its name."""
     try:
-        yield
+        with np.errstate(all="ignore"):  # absurd numbers are checked for, and named
+            yield
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     except EOFError as error:
@@ -62,6 +64,9 @@ def reading(source: object) -> Iterator[None]:
             f"{source}: cannot open {error.filename} ({error.strerror}). "
             "Check that it is there and may be read."
         ) from error
+    except KeyError as error:
+        cause = f"{error} is missing or unknown"
+        raise InputError(f"{source}: {damaged(cause)}") from error
     except _PARSER_ERRORS as error:
         raise InputError(f"{source}: {damaged(error)}") from error
 

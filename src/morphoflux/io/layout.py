@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..geometry import Grid, affine_from
@@ -35,9 +36,17 @@ class Layout:
         doubt: str | None = None,
     ) -> "Layout":
         spacing = np.linalg.norm(affine[:3, :3], axis=0)
-        with np.errstate(invalid="ignore"):
-            directions = affine[:3, :3] / spacing
-        return cls(shape, directions, spacing, affine[:3, 3], unit, doubt)
+        return cls(shape, affine[:3, :3] / spacing, spacing, affine[:3, 3], unit, doubt)
+
+    @classmethod
+    def unoriented(
+        cls,
+        shape: tuple[int, ...],
+        spacing: ArrayLike = 0.0,
+        unit: str = "mm",
+        doubt: str = NO_ORIENTATION,
+    ) -> "Layout":
+        return cls(shape, np.eye(3), np.full(3, spacing), np.zeros(3), unit, doubt)
 
     @property
     def handedness(self) -> int:

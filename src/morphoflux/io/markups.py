@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..geometry import Frame, Landmarks
 from .files import damaged
-from .frames import in_frame
+from .frames import in_frame, space_named
 from .points import UNPLACED, landmarks_from, numbered
 from .stated import Stated, unit_in_mm
 
@@ -18,6 +18,7 @@ _SCHEMA = (
     "Markups/Resources/Schema/markups-schema-v1.0.3.json#"
 )
 _NOT_POINTS = ("ROI", "Plane")  # their control points are handles
+_STATUSES = ("defined", "undefined", "preview", "missing")
 
 
 def read(path: Path, stated: Stated) -> Landmarks:
@@ -63,20 +64,17 @@ def write(stream: BinaryIO, landmarks: Landmarks) -> None:
 
 
 def _frame(markup: dict[str, Any], stated: Stated) -> Frame:
-    space = str(markup.get("coordinateSystem", "LPS")).strip().upper()
-    if space not in ("RAS", "LPS"):
-        raise InputError(
-            f"the coordinate system {space!r} is neither RAS nor LPS. "
-            "Save the points again in one of those."
-        )
+    space = space_named(str(markup.get("coordinateSystem", "LPS")))
     unit = markup.get("coordinateUnits", "mm")
     name = unit[0] if isinstance(unit, list) else unit  # a code, its scheme, a meaning
     mm = stated.scale or unit_in_mm(str(name), "--scale")
-    return Frame("RAS" if space == "RAS" else "LPS", mm)
+    return Frame(space, mm)
 
 
 def _position(point: dict[str, Any]) -> tuple[float, ...]:
     status = str(point.get("positionStatus", "defined")).strip().lower()
+    if status not in _STATUSES:
+        raise damaged(f"point {point.get('label')!r} has the status {status!r}")
     if status != "defined" or point.get("position") in (None, ""):
         return UNPLACED
     match point["position"]:

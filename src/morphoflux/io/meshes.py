@@ -6,21 +6,21 @@ mesh does, and its loaders split and reorder vertices that carry a texture.
 
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
 from ..errors import InputError
 from ..geometry import Frame, Surface, moved
 from .files import damaged
+from .frames import Space, space_named
 
 Polygons = np.ndarray | Sequence[Sequence[int]]
 
 
-def space_in(comments: str) -> Literal["RAS", "LPS"] | None:
+def space_in(comments: str) -> Space | None:
     """Find the tag that 3D Slicer leaves in a header."""
     tag = re.search(r"\bSPACE\s*=\s*(RAS|LPS)", comments.upper())
-    return None if tag is None else "RAS" if tag[1] == "RAS" else "LPS"
+    return None if tag is None else space_named(tag[1])
 
 
 def comment_for(frame: Frame) -> str:

@@ -33,6 +33,7 @@ _TYPES = {
     "MET_FLOAT": "f4",
     "MET_DOUBLE": "f8",
 }
+_SPARE_BYTES = 2**16
 _SYNONYMS = {
     "Position": "Offset",
     "Origin": "Offset",
@@ -65,7 +66,10 @@ def read(path: Path, stated: Stated) -> Image:
             stream = cast(BinaryIO, _Inflated(stream))
         elif skip == -1:  # the voxels are the file's last bytes
             stream.seek(-math.prod(grid.shape) * dtype.itemsize, io.SEEK_END)
-        return Image(read_voxels(stream, grid.shape, dtype), grid)
+        values = read_voxels(stream, grid.shape, dtype)
+        if stream.read(_SPARE_BYTES).strip():  # a wrong size would shear the image
+            raise damaged("it holds more than its header says")
+        return Image(values, grid)
 
 
 def write(stream: BinaryIO, image: Image) -> None:

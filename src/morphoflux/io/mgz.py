@@ -9,9 +9,9 @@ import numpy as np
 from ..errors import InputError
 from ..geometry import Image
 from .files import damaged, opened
-from .layout import NO_ORIENTATION, Layout
+from .layout import Layout
 from .stated import Stated
-from .voxels import read_voxels, write_voxels
+from .voxels import read_to_end, read_voxels, write_voxels
 
 _HEADER_BYTES = 284
 _VERSION = b"\0\0\0\1"
@@ -31,10 +31,11 @@ def read(path: Path, stated: Stated) -> Image:
         if any(block[_HAS_GEOMETRY]):
             layout = Layout.from_affine(shape, header.get_affine().astype(float))
         else:
-            zeros = np.zeros(3)
-            layout = Layout(shape, np.eye(3), zeros, zeros, doubt=NO_ORIENTATION)
+            layout = Layout.unoriented(shape)
         grid = layout.grid(stated)
-        return Image(read_voxels(stream, grid.shape, header.get_data_dtype()), grid)
+        values = read_voxels(stream, grid.shape, header.get_data_dtype())
+        read_to_end(stream)
+    return Image(values, grid)
 
 
 def write(stream: BinaryIO, image: Image) -> None:

@@ -1,5 +1,6 @@
 """NIfTI-1 and NIfTI-2: images, and vector fields as ANTs has them."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -12,7 +13,7 @@ from ..geometry import Grid, Image, VectorField
 from .files import damaged, opened
 from .layout import Layout
 from .stated import Stated
-from .voxels import chunks, read_voxels, storable, write_voxels
+from .voxels import chunks, read_to_end, read_voxels, storable, write_voxels
 
 Header = nibabel.Nifti1Header
 
@@ -78,12 +79,13 @@ def layout_of(header: Header) -> Layout:
     if header["sform_code"] > 0:
         forms.append(Layout.from_affine(shape, header.get_sform(), unit))
     if header["qform_code"] > 0:
-        pose = _qform_pose(header)
-        forms.append(Layout(shape, pose[:3, :3], spacing, pose[:3, 3], unit))
+        with suppress(ValueError):  # a quaternion that is no rotation says nothing
+            pose = _qform_pose(header)
+            forms.append(Layout(shape, pose[:3, :3], spacing, pose[:3, 3], unit))
     forms = [form for form in forms if form.handedness]
     if not forms:
-        doubt = "the header has neither qform nor sform"
-        return Layout(shape, np.eye(3), spacing, np.zeros(3), unit, doubt)
+        doubt = "the header has no usable qform or sform"
+        return Layout.unoriented(shape, spacing, unit, doubt)
     if forms[0].handedness != forms[-1].handedness:
         doubt = "the header's qform and sform are mirror images of each other"
         return replace(forms[0], doubt=doubt)
@@ -117,6 +119,7 @@ def _read_values(
 ) -> np.ndarray:
     stream.seek(max(header.get_data_offset(), header.single_vox_offset))
     values = read_voxels(stream, shape, header.get_data_dtype())
+    read_to_end(stream)
     slope, intercept = float(header["scl_slope"]), float(header["scl_inter"])
     if not np.isfinite(slope) or slope == 0 or (slope, intercept) == (1, 0):
         return values

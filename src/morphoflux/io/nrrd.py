@@ -1,16 +1,15 @@
 """NRRD, with its header attached or detached."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import nrrd
+import nrrd  # type: ignore[import-untyped]
 import numpy as np
 
 from ..errors import InputError
 from ..geometry import RAS_TO_LPS, Image, affine_from
 from .files import damaged, gzipped
-from .layout import NO_ORIENTATION, Layout, volume_shape
+from .layout import Layout, volume_shape
 from .stated import Stated, axes_towards
 from .voxels import in_native_order, require_readable, storable, write_voxels
 
@@ -69,11 +68,10 @@ def _layout_of(header: dict[str, Any]) -> Layout:
         volume_shape(tuple(sizes[spatial]))
     shape = (*sizes[spatial], *sizes[~spatial])
     axes = np.flatnonzero(spatial)[:3]
-    origin = header.get("space origin", np.zeros(3))[:3]
     if steps is None:
         spacing = np.abs(header.get("spacings", np.zeros(len(sizes))))[axes]
-        unit = _unit(header.get("units", []))
-        return Layout(shape, np.eye(3), spacing, origin, unit, NO_ORIENTATION)
+        return Layout.unoriented(shape, spacing, _unit(header.get("units", [])))
+    origin = header.get("space origin", np.zeros(3))[:3]
     affine = affine_from(steps[axes, :3].T, origin)
     unit = _unit(header.get("space units", [])[:3])
     space = header.get("space", "").lower().removesuffix("-time")
@@ -82,7 +80,7 @@ def _layout_of(header: dict[str, Any]) -> Layout:
         affine = affine_from(axes_towards(letters)) @ affine
         return Layout.from_affine(shape, affine, unit)
     doubt = "the header names no anatomical space"
-    return replace(Layout.from_affine(shape, affine, unit), doubt=doubt)
+    return Layout.from_affine(shape, affine, unit, doubt)
 
 
 def _unit(names: list[str]) -> str:

@@ -9,9 +9,9 @@ import numpy as np
 from ..errors import InputError
 from ..geometry import RAS_TO_LPS, Frame, Image, Landmarks, Surface, affine_from
 from .files import reading
-from .layout import NO_ORIENTATION, Layout, volume_shape
+from .layout import Layout, volume_shape
 from .meshes import surface_from
-from .stated import Stated, unit_in_mm
+from .stated import Stated, are_lengths, unit_in_mm
 from .voxels import require_readable
 
 
@@ -71,10 +71,10 @@ def _nibabel_layout(image: Any) -> Layout:
         if affine is None or layout.doubt:
             return layout
         # The affine is more exact than the header, and may have been changed since.
-        return Layout.from_affine(image.shape, affine, layout.unit)
+        exact = Layout.from_affine(image.shape, affine, layout.unit)
+        return exact if are_lengths(layout.spacing) else layout
     if affine is None:
-        zeros = np.zeros(3)
-        return Layout(image.shape, np.eye(3), zeros, zeros, doubt=NO_ORIENTATION)
+        return Layout.unoriented(image.shape)
     layout = Layout.from_affine(image.shape, affine)
     if _is_a(image, "nibabel", "AnalyzeImage"):
         return replace(layout, doubt="the Analyze format records no orientation")

@@ -23,6 +23,7 @@ _TYPES = {
     "float": "f4",
     "double": "f8",
 }
+_TYPES |= {np.dtype(code).name: code for code in _TYPES.values()}  # int32 and the like
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _COLOURS = ("red", "green", "blue")
 _NOT_VALUES = ("x", "y", "z", "nx", "ny", "nz", *_COLOURS, "alpha")
@@ -107,8 +108,8 @@ def _header_lines(stream: BinaryIO) -> list[str]:
 
 
 def _declarations(lines: list[str]) -> tuple[str, list[_Element]]:
-    def dtype(name: str) -> np.dtype:  # sized names, such as int32, are NumPy's too
-        return np.dtype(_TYPES.get(name, name)).newbyteorder(_BYTE_ORDERS[encoding])
+    def dtype(name: str) -> np.dtype:
+        return np.dtype(_BYTE_ORDERS[encoding] + _TYPES[name])
 
     encoding, elements = "", []
     for line in lines:
@@ -167,7 +168,7 @@ class _Body:
     def _take(self, dtype: np.dtype, count: int) -> tuple[Any, ...]:
         dtype = self._stored(dtype)
         start, self._at = self._at, self._at + count * dtype.itemsize
-        if self._at > len(self._bytes):
+        if not start <= self._at <= len(self._bytes):
             raise EOFError
         order = dtype.byteorder.replace("|", "=")
         return struct.unpack_from(f"{order}{count}{dtype.char}", self._bytes, start)

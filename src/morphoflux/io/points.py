@@ -53,9 +53,14 @@ def landmarks_from(
     if not points:
         raise InputError("it holds no points. Place some, and save it again.")
     coordinates = np.array(points, float).reshape(len(points), 3)
-    if np.isinf(coordinates).any():
-        raise InputError("a coordinate is infinite. Correct it, or remove the point.")
-    return Landmarks(moved(frame.to_world, coordinates), numbered(names), frame)
+    # Word processors and web pages leave no-break spaces that look like plain ones.
+    names = numbered([name.replace("\N{NO-BREAK SPACE}", " ") for name in names])
+    for name, point in zip(names, coordinates, strict=True):
+        if not (np.isfinite(point).all() or np.isnan(point).all()):
+            raise InputError(
+                f"point {name!r} lies at {point.tolist()}. Correct it, or remove it."
+            )
+    return Landmarks(moved(frame.to_world, coordinates), names, frame)
 
 
 def numbered(names: Sequence[str]) -> tuple[str, ...]:

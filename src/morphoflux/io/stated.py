@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import InputError
 
@@ -39,7 +40,7 @@ class Stated:
             axes_towards(self.orientation)
 
 
-def are_lengths(values: np.typing.ArrayLike) -> bool:
+def are_lengths(values: ArrayLike) -> bool:
     return bool(np.all(np.isfinite(values) & np.greater(values, 0)))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from .files import FilePath, writing
 
 # Apostrophes count as well, so that the one we add can be told from the user's own.
-_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*\t")
 
 
 def write_table(path: FilePath, columns: Mapping[str, Iterable[Any]]) -> None:
@@ -34,6 +34,7 @@ def text_of(cell: str) -> str:
 def _cell(value: Any) -> str:
     if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
         return ""
-    if isinstance(value, str) and _FORMULA.match(value):
-        return f"'{value}"
-    return str(value)
+    if not isinstance(value, str):
+        return str(value)
+    text = re.sub(r"\r\n?", "\n", value)  # not every Python quotes a carriage return
+    return f"'{text}" if _FORMULA.match(text) else text

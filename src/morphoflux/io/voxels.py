@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 
-_CHUNK_BYTES = 2**19  # stays in the cache between the steps that touch it
+_CHUNK_BYTES = 2**21  # fits a cache, yet seldom has to wait for the interpreter lock
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -41,9 +41,13 @@ def read_voxels(
         if not count:
             raise EOFError
         unfilled = unfilled[count:]
-    while stream.read(_CHUNK_BYTES):  # a checksum is tested only at the stream's end
-        pass
     return in_native_order(flat).reshape(shape, order="F")
+
+
+def read_to_end(stream: BinaryIO) -> None:
+    """Pass over the rest: a checksum is tested only at a stream's end."""
+    while stream.read(_CHUNK_BYTES):
+        pass
 
 
 def in_native_order(owned: np.ndarray) -> np.ndarray:
