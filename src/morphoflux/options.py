@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 from .errors import InputError
 
 Transform = Literal["rigid", "similarity", "affine", "deformable"]
+Alignment = Literal["rigid", "similarity", "affine"]
 MetricName = Literal["correlation", "ssd", "mi"]
 Interpolation = Literal["auto", "nearest", "linear", "cubic"]
 
@@ -146,4 +147,29 @@ class ChangeOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class AsymmetryOptions(Options):
-    """Options of ``asymmetry``."""
+    """Options of ``asymmetry``.
+
+    Parameters
+    ----------
+    align
+        What is taken out before measuring: the pose alone, size too, or also
+        stretch and shear.
+    landmarks
+        Points on the right side. The asymmetry around them gives the local score.
+    exclude
+        Points on the right side, such as on a worn tooth. The surface around them
+        is left out of the alignment and of every figure but the sizes.
+    exclude_radius
+        How far each excluded point reaches, in mm; by default a tenth of the length.
+    """
+
+    align: Alignment = "rigid"
+    landmarks: Source | None = None
+    exclude: Source | None = None
+    exclude_radius: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive("exclude-radius", self.exclude_radius)
+        if self.exclude_radius and self.exclude is None:
+            raise InputError("--exclude-radius needs --exclude, a file of points.")

@@ -1,0 +1,42 @@
+"""The answer in plain words."""
+
+from .analysis import Asymmetry
+
+_SAME_VOLUME = 0.0005
+_ALONG_THE_SURFACE = 0.3  # a cosine nearer to zero
+
+
+def headline(asymmetry: Asymmetry) -> str:
+    """Say which side is larger, and where and by how much the shapes differ most."""
+    return f"{_size(asymmetry)} {_shape(asymmetry)}"
+
+
+def _mm(value: float) -> str:
+    return f"{float(f'{value:.2g}'):g} mm"
+
+
+def _size(asymmetry: Asymmetry) -> str:
+    ratio = asymmetry.match.left.volume_mm3 / asymmetry.match.right.volume_mm3
+    if abs(ratio - 1) < _SAME_VOLUME:
+        return "The two sides have the same volume."
+    how = f"{100 * abs(ratio - 1):.1f} % {'larger' if ratio > 1 else 'smaller'}"
+    return f"The left side is {how} than the right, by volume."
+
+
+def _shape(asymmetry: Asymmetry) -> str:
+    top, mean = asymmetry.clusters[0], _mm(asymmetry.measures["mean_mm"])
+    if not top.asymmetric:
+        return (
+            f"The shapes differ by {mean} on average, and no region by more than "
+            f"the threshold of {_mm(asymmetry.threshold_mm)}."
+        )
+    if abs(top.normal_cosine) < _ALONG_THE_SURFACE:
+        how = "is shifted against"
+    else:
+        how = "stands out beyond" if top.normal_cosine > 0 else "falls short of"
+    digits = 1 if asymmetry.match.right.moments.length < 100 else 0
+    place = ", ".join(f"{value:z.{digits}f}" for value in top.center_mm)
+    return (
+        f"The shapes differ by {mean} on average, and most around ({place}) on the "
+        f"right side, where the left {how} the right by {_mm(top.magnitude_mm)}."
+    )

@@ -1,0 +1,101 @@
+"""A generated pair of mouse-sized jaws, with a planted difference."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+from skimage.measure import marching_cubes
+
+from ..geometry import Grid, Surface, affine_from, moved
+
+# Each limb is a chain of balls (x, y, z, radius) in mm, squeezed along x by a factor.
+# x points outward, y forward and z up.
+_LIMBS = {
+    "body": (0.55, [(0.1, -1.6, 0.5, 1.5), (0, 1.0, 0.1, 1.3), (-0.4, 3.4, 0.1, 0.7)]),
+    "incisor": (0.8, [(-0.4, 3.4, 0.1, 0.5), (-0.7, 5, 0.9, 0.4), (-0.8, 5.9, 2, 0.2)]),
+    "molars": (0.8, [(-0.5, -0.2, 1.6, 0.45), (-0.5, 1.7, 1.4, 0.55)]),
+    "ridge": (1.0, [(0.75, -1.7, 0.7, 0.45), (0.55, 1.2, -0.3, 0.3)]),
+    "coronoid": (0.4, [(0.4, -1.2, 1.5, 0.9), (0.8, -2.7, 3.7, 0.35)]),
+    "ramus": (0.35, [(0.2, -2.0, 0.9, 1.3), (0.3, -4.4, 2.5, 0.6)]),
+    "condyle": (0.7, [(0.3, -4.3, 2.8, 0.45), (0.3, -4.9, 2.3, 0.45)]),
+    "angular": (0.4, [(0.0, -2.0, -0.2, 1.1), (-0.5, -4.8, -1.1, 0.45)]),
+}
+_BLEND_MM = 0.12
+_CONDYLE_TIP = np.array([0.3, -4.9, 2.9])
+_BUMP_WIDTH_MM = 1.3
+
+
+@dataclass(frozen=True, eq=False)
+class JawPair:
+    """Two jaws that mirror each other but for one bump.
+
+    ``center_mm`` is the bump's peak on the right jaw. ``partners`` holds the true
+    place, on the left jaw, of each right vertex.
+    """
+
+    left: Surface
+    right: Surface
+    peak_mm: float
+    center_mm: np.ndarray
+    partners: np.ndarray
+
+
+def jaw_pair(peak_mm: float = 0.5, seed: int = 0) -> JawPair:
+    """Make a right jaw, and a left one with its condyle pushed in by ``peak_mm``.
+
+    The left jaw has other vertices, and a pose that ``seed`` picks.
+    """
+    turn, mesh_axes = Rotation.random(2, rng=seed).as_matrix()
+    right, twin = _jaw(np.eye(3), 0.1), _jaw(mesh_axes, 0.11)
+    centre = right.vertices[
+        np.linalg.norm(right.vertices - _CONDYLE_TIP, axis=1).argmin()
+    ]
+    middle = right.vertices.mean(axis=0)
+
+    def pushed(points: np.ndarray) -> np.ndarray:
+        return points + bump(points, centre, middle, peak_mm, _BUMP_WIDTH_MM)
+
+    to_left = affine_from(turn * [-1, 1, 1], [-14.0, 3.0, 5.0])
+    left = Surface(pushed(twin.vertices), twin.faces).moved(to_left)
+    partners = moved(to_left, pushed(right.vertices))
+    return JawPair(left, right, peak_mm, centre, partners)
+
+
+def bump(
+    points: np.ndarray,
+    centre: np.ndarray,
+    towards: np.ndarray,
+    peak: float,
+    width: float,
+) -> np.ndarray:
+    """Give the displacements of a Gaussian push, from ``centre`` towards a point."""
+    heights = peak * np.exp(-((points - centre) ** 2).sum(axis=1) / (2 * width**2))
+    return np.outer(heights, (towards - centre) / np.linalg.norm(towards - centre))
+
+
+def _jaw(axes: np.ndarray, spacing: float) -> Surface:
+    """Mesh the right jaw on a lattice with the given axes."""
+    balls = np.vstack([chain for _, chain in _LIMBS.values()])
+    grid = Grid.around(balls[:, :3], axes, spacing, margin=1.5)
+    points = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
+    near = (np.abs(points[..., 0]) < 1.6) & (np.abs(points[..., 2] - 1.2) < 3.3)
+    level = np.ones(grid.shape)
+    level[near] = _depth_outside(points[near])
+    indices, faces, _, _ = marching_cubes(level, 0.0, allow_degenerate=False)
+    return Surface(indices.astype(np.float64), faces).moved(grid.affine)
+
+
+def _depth_outside(points: np.ndarray) -> np.ndarray:
+    """Negative inside the smooth union of the limbs."""
+    nearness = np.zeros(len(points))
+    for squeeze, chain in _LIMBS.values():
+        stretch = np.array([1 / squeeze, 1, 1])
+        gaps = []
+        for start, stop in pairwise(np.array(chain)):
+            offsets, axis = (points - start[:3]) * stretch, (stop - start)[:3] * stretch
+            along = (offsets @ axis / (axis @ axis)).clip(0, 1)
+            radii = start[3] + along * (stop[3] - start[3])
+            gaps.append(np.linalg.norm(offsets - np.outer(along, axis), axis=1) - radii)
+        nearness += np.exp(-np.min(gaps, axis=0) / _BLEND_MM)
+    return -_BLEND_MM * np.log(nearness)
