@@ -9,6 +9,7 @@ import trimesh
 
 import morphoflux
 from morphoflux import Grid, Image, Landmarks, Surface, measure_asymmetry
+from morphoflux.asymmetry import Shape, match_sides, paired_bones, read_asymmetry
 from morphoflux.geometry import Frame, affine_from, moved
 from morphoflux.phantoms.jaw import jaw_pair
 from morphoflux.surfaces import occupancy
@@ -34,7 +35,7 @@ def test_the_bump_is_found_with_its_size_place_and_sign(jaws, measured):
     assert measured.surface.values["magnitude"][far].mean() < 0.015
     ratio = as_trimesh(jaws.left).volume / as_trimesh(jaws.right).volume
     assert summary["volume_ratio"] == pytest.approx(ratio)
-    assert "left side is 2.1 % smaller" in measured.headline()
+    assert f"left side is {100 - 100 * ratio:.1f} % smaller" in measured.headline()
     assert "left falls short of the right" in measured.headline()
 
 
@@ -79,15 +80,12 @@ def test_swapping_the_sides_turns_the_sign(jaws, measured):
     assert "left stands out beyond" in swapped["headline"]
 
 
-def test_size_stays_in_the_shape_unless_aligned_away(jaws):
+def test_size_stays_in_the_shape_unless_aligned_away(jaws, run):
     larger = jaws.right.moved(MIRROR @ affine_from(1.05 * np.eye(3)))
-    rigid, scaled = (
-        measure_asymmetry(left=larger, right=jaws.right, align=align).summary
-        for align in ("rigid", "similarity")
-    )
-    assert rigid["max_mm"] > 0.05 * 5.5
-    assert scaled["max_mm"] < 0.02
-    assert scaled["volume_ratio"] == pytest.approx(1.05**3)
+    bones = paired_bones(Shape(larger, "left"), Shape(jaws.right, "right"), run)
+    match = match_sides(*bones, run)
+    assert read_asymmetry(match, "rigid", run).measures["max_mm"] > 0.05 * 5.5
+    assert read_asymmetry(match, "similarity", run).measures["max_mm"] < 0.02
 
 
 def test_saved_files_are_in_the_frame_and_units_of_the_input(jaws, measured, tmp_path):

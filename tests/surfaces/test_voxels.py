@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from morphoflux.geometry import Grid, Image, Surface, affine_from, moved
 from morphoflux.runtime import Run
@@ -61,34 +62,51 @@ def test_holes_do_not_leak_and_overlaps_count_once(ball, pose, run):
 
 
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (-0.6, 1, 1.5)])
-def test_surface_of_a_hollow_ball_is_true_to_a_fraction_of_a_voxel(pose, spacing):
+def test_surface_of_a_hollow_ball_is_true_to_a_fraction_of_a_voxel(pose, spacing, run):
     grid = centred_grid(pose, spacing, 14)
     radii = np.linalg.norm(centres(grid), axis=-1)
-    surface = outer_surface(Image((radii < 12) & (radii > 7), grid))
+    surface = outer_surface(Image((radii < 12) & (radii > 7), grid), run)
     errors = np.linalg.norm(surface.vertices, axis=1) - 12
     assert np.sqrt(np.mean(errors**2)) < 0.15
     filled = np.count_nonzero(radii < 12) * grid.voxel_mm3
     assert solid_moments(surface).volume == pytest.approx(filled, rel=1e-4)
 
 
-def test_a_spine_one_voxel_thick_is_kept_and_a_speck_is_not(pose):
+def test_a_spine_one_voxel_thick_is_kept_and_a_speck_is_not(pose, run):
     mask = np.zeros((30, 20, 20), bool)
     mask[2:12, 5:15, 5:15] = mask[12:24, 9, 9] = mask[28, 1, 1] = True
     kept = without_specks(Image(mask, Grid(mask.shape, pose)))
     assert kept.data.sum() == mask.sum() - 1
-    indices = moved(np.linalg.inv(pose), outer_surface(kept).vertices)
+    indices = moved(np.linalg.inv(pose), outer_surface(kept, run).vertices)
     assert indices[:, 0].max() == pytest.approx(23.5, abs=0.4)
 
 
-def test_sealing_closes_foramina_and_fills_the_marrow(pose):
+def test_sealing_closes_foramina_and_fills_the_marrow(pose, run):
     grid = centred_grid(pose, (0.8, 1, 1.2), 20)
     points = centres(grid)
     radii = np.linalg.norm(points, axis=-1)
     bored = (np.sort(np.abs(points))[..., :2] ** 2).sum(axis=-1) < 2.5**2
     shell = Image((radii < 18) & (radii > 14) & ~bored, grid)
-    assert genus(outer_surface(shell)) == 5
-    surface = outer_surface(sealed(shell, 5.0))
+    assert genus(outer_surface(shell, run)) == 5
+    surface = outer_surface(sealed(shell, 5.0), run)
     assert genus(surface) == 0
     assert solid_moments(surface).volume == pytest.approx(
         4 / 3 * np.pi * 18**3, rel=0.015
     )
+
+
+def test_sealing_agrees_with_distance_transforms():
+    spacing = np.array([0.5, 1.0, 1.5])
+    mask = (
+        ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(60, 30, 20)), 3)
+        > 0.02
+    )
+    closed = sealed(Image(mask, Grid(mask.shape, affine_from(np.diag(spacing)))), 2.9)
+    padded = np.pad(mask, [(6, 6), (3, 3), (2, 2)])
+    swollen = ndimage.distance_transform_edt(~padded, spacing) <= 2.9
+    expected = (
+        ndimage.distance_transform_edt(ndimage.binary_fill_holes(swollen), spacing)
+        > 2.9
+    )
+    assert np.array_equal(closed.data, expected)
+    assert expected.sum() > padded.sum()

@@ -168,16 +168,17 @@ def _two_labels(
     case: Case, scan: Source, values: dict[str, int]
 ) -> tuple[list[Item], list[Shape]]:
     (image,), name = case.read_images(scan=scan), case.name("scan")
-    _require_labels(image, name)
     shapes = []
     for side, value in values.items():
-        inside = image.data == value
-        if not inside.any():
+        mask = Image(image.data == value, image.grid)
+        is_there = mask.data.any()
+        _require_labels(image.cropped(mask.box()) if is_there else image, name)
+        if not is_there:
             raise InputError(
                 f"{name} has no label {value}. Give --{side} one of those that it "
                 f"holds: {_listed(image.data[image.data != 0]) or 'it is empty'}."
             )
-        shapes.append(Shape(Image(inside, image.grid), f"{name}, label {value}"))
+        shapes.append(Shape(mask, f"{name}, label {value}"))
     return [image, image], shapes
 
 
@@ -228,7 +229,7 @@ def _figures(found: Asymmetry, marks: Landmarks | None) -> dict[str, Any]:
     local = found.at_landmarks(marks) if marks else []
     return {
         "headline": headline(found),
-        "length_mm": right.moments.length,
+        "length_mm": right.extent_mm,
         "mm_assumed": any(b.surface.frame.mm_per_unit is None for b in (left, right)),
         **found.measures,
         "volume_ratio": left.volume_mm3 / right.volume_mm3,

@@ -21,7 +21,7 @@ from ..surfaces import (
 )
 
 VOXELS_PER_LENGTH = 240
-"""A mesh is read, and every bone registered, at its length over this."""
+"""No bone is measured more finely than its length over this."""
 
 _MOST_VOXELS_ACROSS = 600  # a finer mask is thinned out before it is meshed
 _MOST_TUNNELS = 5  # a hip has two and a vertebra three; more are pores
@@ -42,10 +42,15 @@ class Bone:
     cut_share: float = 0.0  # of the surface, that lies on the edge of the scan
 
     @property
+    def extent_mm(self) -> float:
+        """The length as calipers read it; a long bone's moments overstate it."""
+        return float(np.ptp(self.surface.vertices @ self.moments.axes[:, 2]))
+
+    @property
     def sizes(self) -> dict[str, float]:
         return {
             "volume_mm3": self.volume_mm3,
-            "length_mm": self.moments.length,
+            "length_mm": self.extent_mm,
             "centroid_size_mm": centroid_size(self.surface),
         }
 
@@ -64,21 +69,39 @@ def paired_bones(left: Shape, right: Shape, run: Run) -> tuple[Bone, Bone]:
     If one mask is porous both are sealed alike, or the sealing would pass for
     asymmetry.
     """
-    shapes = left, right
-    bones = run.each(*(partial(_bone, shape) for shape in shapes))
-    masks = [side for side in (0, 1) if isinstance(shapes[side].value, Image)]
-    if any(genus(bones[side].surface) > _MOST_TUNNELS for side in masks):
+    sides = run.each(*(partial(_read, shape) for shape in (left, right)))
+    bones = run.each(*(partial(_bone, side, 0.0, run) for side in sides))
+    masked = (b for b, side in zip(bones, sides, strict=True) if b is not side)
+    if any(genus(bone.surface) > _MOST_TUNNELS for bone in masked):
         radius = min(bone.moments.length for bone in bones) / _SEALS_PER_LENGTH
-        again = run.each(*(partial(_bone, shapes[side], radius) for side in masks))
-        for side, bone in zip(masks, again, strict=True):
-            bones[side] = bone
+        bones = run.each(*(partial(_bone, side, radius, run) for side in sides))
     return bones[0], bones[1]
 
 
-def _bone(shape: Shape, seal_mm: float = 0.0) -> Bone:
+@dataclass(frozen=True, eq=False)
+class _Mask:
+    """A mask without its specks, cropped and no finer than need be."""
+
+    voxels: Image
+    volume_mm3: float
+    scanned: Grid
+
+
+def _read(shape: Shape) -> Bone | _Mask:
     if isinstance(shape.value, Surface):
         return _mesh_bone(shape.value, shape.name)
-    return _mask_bone(shape.value, shape.name, seal_mm)
+    return _clean_mask(shape.value, shape.name)
+
+
+def _bone(side: Bone | _Mask, seal_mm: float, run: Run) -> Bone:
+    if isinstance(side, Bone):
+        return side
+    mask = side.voxels
+    surface = outer_surface(sealed(mask, seal_mm) if seal_mm else mask, run)
+    moments = solid_moments(surface)
+    voxel = max(mask.grid.voxel_mm3 ** (1 / 3), moments.length / VOXELS_PER_LENGTH)
+    cut = _cut_share(surface, side.scanned)
+    return Bone(surface, moments, side.volume_mm3, voxel, seal_mm, cut)
 
 
 def _mesh_bone(mesh: Surface, name: str) -> Bone:
@@ -96,7 +119,7 @@ def _mesh_bone(mesh: Surface, name: str) -> Bone:
     )
 
 
-def _mask_bone(whole: Image, name: str, seal_mm: float) -> Bone:
+def _clean_mask(whole: Image, name: str) -> _Mask:
     whole = whole.row_major()
     if (count := np.count_nonzero(whole.data)) < _FEWEST_VOXELS:
         raise InputError(
@@ -105,12 +128,7 @@ def _mask_bone(whole: Image, name: str, seal_mm: float) -> Bone:
         )
     mask = without_specks(whole)
     volume = np.count_nonzero(mask.data) * mask.grid.voxel_mm3
-    mask = _thinned(mask)
-    surface = outer_surface(sealed(mask, seal_mm) if seal_mm else mask)
-    moments = solid_moments(surface)
-    voxel = max(mask.grid.voxel_mm3 ** (1 / 3), moments.length / VOXELS_PER_LENGTH)
-    cut = _cut_share(surface, whole.grid)
-    return Bone(surface, moments, volume, voxel, seal_mm, cut)
+    return _Mask(_thinned(mask), volume, whole.grid)
 
 
 def _thinned(mask: Image) -> Image:

@@ -15,21 +15,20 @@ from .bones import VOXELS_PER_LENGTH, Bone
 from .verdict import SURELY_MIRRORED, Evidence, judge
 
 # Surfaces meet under almost any recipe. Wide smoothing of the force is what makes a
-# process move as a whole, rather than slide along itself.
+# process move as a whole, and a high weak force keeps flat parts from sliding.
 BONE_RECIPE = Recipe(
     linear="affine",
     metric="correlation",
-    coarsest=25,
-    iterations=(20, 50, 30),
+    iterations=(15, 90, 40),
     window=1.5,
     force_smoothing=3.5,
     velocity_smoothing=0.3,
-    first_step=0.2,
-    last_step=0.02,
-    weak_force=0.01,
+    first_step=0.5,
+    last_step=0.1,
+    weak_force=0.4,
 )
 
-_MOST_VOXELS = 2_000_000  # in a bone's box; this binds only for squat bones
+_FEWEST_ACROSS, _MOST_VOXELS = 32, 2_000_000  # of a bone's box
 _BLUR = 0.6  # voxels
 _MARGIN = 5  # voxels
 _MATCHED_WITHIN = 2.0  # voxels
@@ -65,15 +64,19 @@ class _Side:
     def of(cls, bone: Bone, run: Run) -> "_Side":
         """Voxelise along the bone's own axes, so that its pose makes no difference."""
         surface, axes = bone.surface, bone.moments.axes
-        box = np.ptp(surface.vertices @ axes, axis=0).prod()
-        spacing = max(
-            bone.moments.length / VOXELS_PER_LENGTH, np.cbrt(box / _MOST_VOXELS)
-        )
+        spacing = _spacing(bone)
         grid = Grid.around(surface.vertices, axes, spacing, _MARGIN * spacing)
         image = Image(smooth(occupancy(surface, grid, run).data, _BLUR, run), grid)
         some = slice(None, None, -(-len(surface.vertices) // _PROBES))
         areas = vertex_areas(surface)[some]
         return cls(bone, image, SurfaceIndex(surface), surface.vertices[some], areas)
+
+
+def _spacing(bone: Bone) -> float:
+    """The usual voxel, but finer for a slender bone and coarser for a squat one."""
+    box = np.ptp(bone.surface.vertices @ bone.moments.axes, axis=0)
+    usual = min(bone.moments.length / VOXELS_PER_LENGTH, box.min() / _FEWEST_ACROSS)
+    return float(max(usual, np.cbrt(box.prod() / _MOST_VOXELS)))
 
 
 def match_sides(left: Bone, right: Bone, run: Run) -> Match:
@@ -83,7 +86,10 @@ def match_sides(left: Bone, right: Bone, run: Run) -> Match:
         mirrored = _laid_on(right, left, MIRROR)
         images = sides[0].image, sides[1].image.moved(mirrored)
         fixed, moving = run.each(*(partial(prepare, image, run) for image in images))
-    recipe = replace(BONE_RECIPE, spacing=float(images[0].grid.spacing[0]))
+    spacing = np.sqrt(images[0].grid.spacing[0] * images[1].grid.spacing[0])
+    # Three levels for every bone, so that no measure jumps between two alike.
+    coarsest = float(min(fixed.length, moving.length) / spacing / 6)
+    recipe = replace(BONE_RECIPE, spacing=float(spacing), coarsest=coarsest)
 
     pose = _pose(fixed, moving, recipe, run)
     mapping = _undoing(

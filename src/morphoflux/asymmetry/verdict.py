@@ -6,7 +6,7 @@ from ..geometry import Quality
 from .bones import Bone
 
 # True pairs of femurs and hips, and mirrored jaws of different mice, have a misfit
-# under 0.02. Two bones of one side have 0.06 or more.
+# under 0.02. Two bones of one side have over 0.05.
 SURELY_MIRRORED = 0.015
 _DOUBTFUL_MISFIT, _FAILED_MISFIT = 0.05, 0.15
 _CLEARLY_CLOSER = 0.8
@@ -29,7 +29,7 @@ class Evidence:
 def judge(left: Bone, right: Bone, evidence: Evidence) -> Quality:
     return (
         _kinship(evidence)
-        + _scale(left.moments.length, right.moments.length)
+        + _scale(left.extent_mm, right.extent_mm)
         + _graded(
             evidence.unmatched_share,
             (_DOUBTFUL_UNMATCHED, _FAILED_UNMATCHED),
@@ -50,7 +50,7 @@ def _graded(value: float, limits: tuple[float, float], reason: str) -> Quality:
 
 def _kinship(evidence: Evidence) -> Quality:
     mirrored, plain = evidence.misfit, evidence.unmirrored_misfit
-    if plain is not None and plain < min(_CLEARLY_CLOSER * mirrored, _DOUBTFUL_MISFIT):
+    if plain is not None and plain < min(_CLEARLY_CLOSER * mirrored, _FAILED_MISFIT):
         reason = (
             "The two bones fit better without mirroring, so they seem to be of the "
             "same side. Check the files, and that neither was mirrored already."

@@ -69,9 +69,10 @@ def bump(
     peak: float,
     width: float,
 ) -> np.ndarray:
-    """Give the displacements of a Gaussian push, from ``centre`` towards a point."""
+    """Give the displacements of a Gaussian push about ``centre``, towards a point."""
     heights = peak * np.exp(-((points - centre) ** 2).sum(axis=1) / (2 * width**2))
-    return np.outer(heights, (towards - centre) / np.linalg.norm(towards - centre))
+    ways = towards - points
+    return ways * (heights / np.linalg.norm(ways, axis=1))[:, None]
 
 
 def _jaw(axes: np.ndarray, spacing: float) -> Surface:

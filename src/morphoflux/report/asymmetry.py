@@ -25,7 +25,7 @@ _RISING = np.array(
 )
 _EXCLUDED = np.array([130, 130, 130])
 _LIGHT = np.array([-0.35, -0.3, 0.89])  # from the upper left
-_PIXELS = 520  # along a view
+_PIXELS = 640  # along a view
 _ROWS_SHOWN, _NUMBERS_SHOWN = 12, 5
 
 
@@ -111,7 +111,8 @@ def _views(found: Asymmetry) -> tuple[list[np.ndarray], tuple[int, int]]:
     """Matrices to (row, column, height) for the two broad faces; a view's size."""
     right = found.match.right
     thin, wide, long = right.moments.axes.T
-    axes = np.array([wide, long, thin])
+    upright = -1 if wide[2] > 0 else 1  # rows run downward
+    axes = np.array([upright * wide, upright * long, thin])
     along = right.surface.vertices @ axes.T
     middle, spans = (along.min(axis=0) + along.max(axis=0)) / 2, np.ptp(along, axis=0)
     zoom = 0.94 * _PIXELS / spans[:2].max()

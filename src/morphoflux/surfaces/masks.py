@@ -5,11 +5,14 @@ SciPy and scikit-image are imported late, since meshes need neither.
 
 import numpy as np
 
+from ..fields import single, smooth
 from ..geometry import Image, Surface
+from ..runtime import Run
 from .measures import solid_moments, vertex_areas, vertex_normals
 from .repair import repaired
 
 _SPECK_VOLUME = 0.01  # of the largest piece's
+_REACHED = 127  # the squared reach of a dilation
 _SMOOTHING = 1.0  # voxels
 _CLEARANCE = 0.1  # of a voxel centre's value from the surface's level
 
@@ -27,26 +30,39 @@ def without_specks(mask: Image) -> Image:
 
 def sealed(mask: Image, radius: float) -> Image:
     """Close openings and notches of up to ``radius`` mm, and fill what lies behind."""
-    from scipy import ndimage
-
-    spacing = mask.grid.spacing
-    mask = _padded(mask, np.ceil(radius / spacing).astype(int) + 1)
-    swollen = _filled(ndimage.distance_transform_edt(~mask.data, spacing) <= radius)
-    closed = ndimage.distance_transform_edt(swollen, spacing) > radius
-    return Image(closed | mask.data, mask.grid)
+    reach = radius / mask.grid.spacing
+    mask = _padded(mask, reach.astype(int) + 1)
+    closed = ~_dilated(~_filled(_dilated(mask.data, reach)), reach)
+    return Image(closed, mask.grid)
 
 
-def outer_surface(mask: Image) -> Surface:
+def _dilated(mask: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """Dilate by an ellipsoid with half-axes ``reach``, in voxels.
+
+    Squared distances add up axis by axis. Those up to the reach fit in a byte, which
+    makes this many times faster than a full distance transform.
+    """
+    squares = ~mask * np.uint8(_REACHED + 1)
+    for axis, voxels in enumerate(reach):
+        before = np.moveaxis(squares.copy(), axis, 0)
+        after = np.moveaxis(squares, axis, 0)
+        for step in range(1, int(voxels) + 1):
+            costs = before + np.uint8(round(_REACHED * (step / voxels) ** 2))
+            np.minimum(after[step:], costs[:-step], out=after[step:])
+            np.minimum(after[:-step], costs[step:], out=after[:-step])
+    return squares <= _REACHED
+
+
+def outer_surface(mask: Image, run: Run) -> Surface:
     """Draw the smooth outside of a boolean mask, holding the filled mask's volume."""
-    from scipy import ndimage
     from skimage.measure import marching_cubes
 
     mask = _padded(mask, np.full(3, 3))
     inside = _filled(mask.data)
-    smooth = ndimage.gaussian_filter(inside.astype(np.float32), _SMOOTHING)
+    blurred = smooth(single(inside), _SMOOTHING, run)
     # Smoothing alone would shrink ridges and erase thin processes: undo its first-
     # order bias, and keep every voxel centre on its own side.
-    level = 2 * smooth - ndimage.gaussian_filter(smooth, _SMOOTHING) - 0.5
+    level = 2 * blurred - smooth(blurred, _SMOOTHING, run) - 0.5
     level = np.where(inside, level.clip(min=_CLEARANCE), level.clip(max=-_CLEARANCE))
     indices, faces, _, _ = marching_cubes(level, 0.0)
     surface = repaired(Surface(indices, faces))
