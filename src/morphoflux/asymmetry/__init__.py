@@ -5,7 +5,7 @@ from .bones import Bone, Shape, paired_bones
 from .clusters import Cluster
 from .features import local_score
 from .matching import Match, match_sides
-from .wording import headline
+from .wording import decimals_for, headline
 
 __all__ = [
     "Asymmetry",
@@ -13,6 +13,7 @@ __all__ = [
     "Cluster",
     "Match",
     "Shape",
+    "decimals_for",
     "headline",
     "local_score",
     "match_sides",

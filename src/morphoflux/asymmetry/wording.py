@@ -1,5 +1,7 @@
 """The answer in plain words."""
 
+import math
+
 from .analysis import Asymmetry
 
 _SAME_VOLUME = 0.0005
@@ -9,6 +11,11 @@ _ALONG_THE_SURFACE = 0.3  # a cosine nearer to zero
 def headline(asymmetry: Asymmetry) -> str:
     """Say which side is larger, and where and by how much the shapes differ most."""
     return f"{_size(asymmetry)} {_shape(asymmetry)}"
+
+
+def decimals_for(asymmetry: Asymmetry) -> int:
+    """Decimals of a mm that place a point on the bone about as finely as is known."""
+    return max(math.ceil(-math.log10(2 * asymmetry.threshold_mm)), 0)
 
 
 def _mm(value: float) -> str:
@@ -34,7 +41,7 @@ def _shape(asymmetry: Asymmetry) -> str:
         how = "is shifted against"
     else:
         how = "stands out beyond" if top.normal_cosine > 0 else "falls short of"
-    digits = 1 if asymmetry.match.right.moments.length < 100 else 0
+    digits = decimals_for(asymmetry)
     place = ", ".join(f"{value:z.{digits}f}" for value in top.center_mm)
     return (
         f"The shapes differ by {mean} on average, and most around ({place}) on the "

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..asymmetry import Asymmetry
+from ..asymmetry import Asymmetry, decimals_for
 from ..geometry import Surface, affine_from, moved
 from ..surfaces import projected, vertex_normals
 
@@ -75,8 +75,14 @@ def asymmetry_report(summary: dict[str, Any], found: Asymmetry) -> str:
         summary,
         heat_maps=picture(_figure(found)),
         asymmetric=count,
+        fixed=_fixed,
+        decimals=decimals_for(found),
         rows=summary["clusters"][: min(max(count, 3), _ROWS_SHOWN)],
     )
+
+
+def _fixed(value: float, decimals: int, sign: str = "") -> str:
+    return f"{value:{sign}z.{decimals}f}".replace("-", "−")
 
 
 def _figure(found: Asymmetry) -> "Figure":
