@@ -4,8 +4,8 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from ..fields import displacement, jacobian_range, resample_displaced
-from ..geometry import Image, Quality
+from ..fields import displacement, jacobian, resample_displaced
+from ..geometry import Image, Quality, VectorField
 from ..options import RegisterOptions, Source
 from ..registration import Recipe, fit, prepare
 from ..runtime import Progress, Run
@@ -57,13 +57,13 @@ def register(
         mapping, grid = found.mapping, target.grid
         with run.stage("Resampling"):
             warp = displacement(mapping, grid, run)
-            least, folded = jacobian_range(warp, run)
+            least, folded = _compression(warp, run)
             warped = resample_displaced(source, warp, mapping.linear, run, outside=0)
         folds = f"The map folds over in {folded} voxels, where it is not to be trusted."
         summary = case.summary(
             "register",
             found.quality + Quality((folds,) if folded else ()),
-            {"engine": asdict(recipe) | {"spacing": found.spacing}},
+            {"engine": asdict(found.recipe)},
             headline=f"After the {settings.transform} fit, {found.agreement:.0%} of "
             "the two scans' detail matches.",
             length_mm=one.length,
@@ -88,3 +88,10 @@ def register(
     }
     spaces = {"fixed": grid, "moving": source.grid}
     return RegisterResult(Record(summary, mapping, spaces), parts)
+
+
+def _compression(warp: VectorField, run: Run) -> tuple[float, int]:
+    """The least Jacobian, and the count of folded voxels."""
+    ratios = jacobian(warp, run).data
+    least = float(ratios.min())
+    return least, 0 if least > 0 else int((ratios <= 0).sum())

@@ -1,5 +1,6 @@
 """Parses the commands and calls the API. The science is imported on demand."""
 
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -198,6 +199,8 @@ def _join_spacing(words: list[str]) -> list[str]:
 
 
 def main(words: list[str] | None = None) -> NoReturn:
+    # Our matrices are tiny, and idle BLAS threads spin on the cores that we need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         status = app(
             _join_spacing(sys.argv[1:] if words is None else words), exit_on_error=False

@@ -1,18 +1,16 @@
 """Numba kernels and the calculus of fields."""
 
-from .filters import binned, reduced, single, smooth
+from .calculus import divergence, jacobian
+from .filters import binned, halved, local_mean, reduced, single, smooth
 from .flow import (
     displacement,
-    divergence,
     from_cells,
     in_cells,
-    jacobian_range,
-    log_jacobian,
     map_image,
     map_points,
 )
 from .jit import compile_kernels
-from .resample import Order, depth_in_box, resample, resample_displaced, sample
+from .resample import Order, depth_in_box, doubled, resample, resample_displaced, sample
 
 __all__ = [
     "Order",
@@ -21,10 +19,12 @@ __all__ = [
     "depth_in_box",
     "displacement",
     "divergence",
+    "doubled",
     "from_cells",
+    "halved",
     "in_cells",
-    "jacobian_range",
-    "log_jacobian",
+    "jacobian",
+    "local_mean",
     "map_image",
     "map_points",
     "reduced",

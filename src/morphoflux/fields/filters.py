@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32
 from numpy.typing import ArrayLike
 
-from ..geometry import Image
+from ..geometry import Grid, Image
 from ..runtime import Run
 from .interpolate import clamp
 from .jit import Kernel, Single1, Single3, helper
@@ -143,3 +143,17 @@ def _bin(
                 for n in range(k * dk, stop):
                     total += sums[np.uint64(n)]
                 out[i, j, k] = total / (count * (stop - k * dk))
+
+
+def halved(array: np.ndarray, run: Run) -> np.ndarray:
+    """Average blocks of 2x2x2 voxels; a fourth axis holds channels."""
+    if array.ndim == 4:
+        return np.stack([halved(part, run) for part in np.moveaxis(array, 3, 0)], -1)
+    return binned(Image(array, Grid(array.shape, np.eye(4))), 2, run).data
+
+
+def local_mean(
+    array: np.ndarray, weight: np.ndarray, sigma: float, run: Run
+) -> np.ndarray:
+    """A Gaussian mean in which voxels count by their weight."""
+    return smooth(array * weight, sigma, run) / (smooth(weight, sigma, run) + 1e-6)

@@ -12,12 +12,11 @@ from ..runtime import Run
 from .filters import single
 from .interpolate import ZERO, locate, vector_at
 from .jit import Kernel, Single2, Single4, helper
-from .resample import Order, place_row, resample_displaced, sample
+from .resample import Order, place_row, resample_displaced
 
 _BATCH = 128
 _CELLS_PER_STEP = 2.0
 _POINT_STEPS = 16
-_JACOBIAN_STEPS = 4
 _STAGE_REACH = np.array([0.0, 0.5, 0.5, 1.0], float32)
 _STAGE_WEIGHT = np.array([1, 2, 2, 1], float32) / float32(6)
 
@@ -39,16 +38,11 @@ def map_points(mapping: Mapping, points: np.ndarray, run: Run) -> np.ndarray:
     halfway = moved(np.linalg.inv(mapping.to_fixed), points)
     if (field := mapping.velocity) is not None:
         starts = single(np.nan_to_num(field.grid.to_index(halfway)).T)
-        shifts = _shifts(in_cells(field), starts, _POINT_STEPS, run)
+        shifts, batches = np.empty_like(starts), -(-len(points) // _BATCH)
+        work = batches, _BATCH * _POINT_STEPS
+        run.slabs(_flow_points, work, in_cells(field), starts, _POINT_STEPS, shifts)
         halfway = halfway + shifts.T @ field.grid.affine[:3, :3].T
     return moved(mapping.to_moving, halfway)
-
-
-def _shifts(cells: np.ndarray, starts: np.ndarray, steps: int, run: Run) -> np.ndarray:
-    out = np.empty_like(starts)
-    batches = -(-starts.shape[1] // _BATCH)
-    run.slabs(_flow_points, (batches, _BATCH * steps), cells, starts, steps, out)
-    return out
 
 
 def displacement(mapping: Mapping, grid: Grid, run: Run) -> VectorField:
@@ -76,35 +70,6 @@ def map_image(
     return resample_displaced(
         image, shift, mapping.linear, run, order=order, outside=outside
     )
-
-
-def divergence(field: VectorField) -> Image:
-    """The divergence by central differences, one-sided at the edges."""
-    cells = in_cells(field)
-    parts = (np.gradient(cells[..., axis], axis=axis) for axis in range(3))
-    return Image(np.asarray(sum(parts)), field.grid)
-
-
-def log_jacobian(velocity: VectorField, run: Run) -> Image:
-    """The log volume ratio of exp(v): the divergence, summed along each path."""
-    grid, cells, rate = velocity.grid, in_cells(velocity), divergence(velocity)
-    by_index = Image(rate.data, Grid(grid.shape, np.eye(4)))
-    places = np.indices(grid.shape, float32).reshape(3, -1)
-    total = np.zeros(places.shape[1], float32)
-    for step in range(_JACOBIAN_STEPS):
-        time = float32((1 if step else 0.5) / _JACOBIAN_STEPS)
-        places += _shifts(cells * time, places, 1, run)
-        total += sample(by_index, places.T, run)
-    return Image(total.reshape(grid.shape) / _JACOBIAN_STEPS, grid)
-
-
-def jacobian_range(shift: VectorField, run: Run) -> tuple[float, int]:
-    """The least Jacobian of ``x + shift(x)``, and the count of folded voxels."""
-    planes = single(shift.vectors.T)
-    to_index = single(shift.grid.transposed().inverse)
-    found = np.zeros((planes.shape[1], 2), float32)
-    run.slabs(_jacobians, planes.shape[1:], planes, to_index, found)
-    return float(found[:, 0].min()), int(found[:, 1].sum())
 
 
 @helper
@@ -199,46 +164,3 @@ def _flow_grid(
                 row = out[axis, i, j][begin:]
                 for n in range(count):
                     row[n] = a * shifts[0, n] + b * shifts[1, n] + c * shifts[2, n]
-
-
-@helper
-def _gradient(
-    part: np.ndarray, i: int, j: int, k: int, to_index: np.ndarray
-) -> tuple[float32, float32, float32]:
-    """Twice the gradient per mm, by central differences."""
-    at = np.uint64(k)
-    di = part[i + 1, j, at] - part[i - 1, j, at]
-    dj = part[i, j + 1, at] - part[i, j - 1, at]
-    dk = part[i, j, np.uint64(k + 1)] - part[i, j, np.uint64(k - 1)]
-    return (
-        di * to_index[0, 0] + dj * to_index[1, 0] + dk * to_index[2, 0],
-        di * to_index[0, 1] + dj * to_index[1, 1] + dk * to_index[2, 1],
-        di * to_index[0, 2] + dj * to_index[1, 2] + dk * to_index[2, 2],
-    )
-
-
-@Kernel
-def _jacobians(
-    first: int, end: int, shift: Single4, to_index: Single2, found: Single2
-) -> None:
-    _, planes, rows, length = shift.shape
-    x, y, z, two = shift[0], shift[1], shift[2], float32(2)
-    volumes = np.ones(length, float32)
-    least = np.ones(length, float32)
-    for i in range(first, end):
-        least[:], folded = 1, 0
-        for j in range(1, rows - 1 if 0 < i < planes - 1 else 0):
-            for k in range(1, length - 1):
-                a, b, c = _gradient(x, i, j, k, to_index)
-                d, e, f = _gradient(y, i, j, k, to_index)
-                g, h, m = _gradient(z, i, j, k, to_index)
-                a, e, m = a + two, e + two, m + two
-                eightfold = a * (e * m - f * h) - b * (d * m - f * g)
-                volumes[np.uint64(k)] = (eightfold + c * (d * h - e * g)) / float32(8)
-            for k in range(length):
-                least[k] = min(least[k], volumes[k])
-                folded += volumes[k] <= 0
-        found[i, 0] = 1
-        for k in range(length):
-            found[i, 0] = min(found[i, 0], least[k])
-        found[i, 1] = folded

@@ -29,7 +29,8 @@ def clamp(index: int, size: int) -> int:
 def split(position: float32, size: int) -> tuple[np.int32, float32]:
     """The voxel below a position, and the fraction past it."""
     inside = min(max(position, ZERO), float32(size - 1))
-    below = min(np.int32(inside), np.int32(size - 2))
+    # Compared unsigned, even a NaN gives an index inside the array.
+    below = np.int32(min(np.uint32(np.int32(inside)), np.uint32(size - 2)))
     return below, inside - float32(below)
 
 

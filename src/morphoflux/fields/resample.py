@@ -77,6 +77,14 @@ def _read(
     return out
 
 
+def doubled(array: np.ndarray, run: Run) -> np.ndarray:
+    """Interpolate onto voxels half as wide; a fourth axis holds channels."""
+    if array.ndim == 4:
+        return np.stack([doubled(part, run) for part in np.moveaxis(array, 3, 0)], -1)
+    fine = Grid(tuple(2 * size for size in array.shape), np.eye(4))
+    return resample(Image(array, fine.binned(2)), fine, run).data
+
+
 def sample(image: Image, points: np.ndarray, run: Run) -> np.ndarray:
     """Interpolate an image linearly at points (..., 3); the edge's value continues."""
     image = image.row_major()

@@ -42,3 +42,9 @@ class Mapping:
         field = self.velocity
         back = None if field is None else VectorField(-field.vectors, field.grid)
         return Mapping(self.to_moving, self.to_fixed, back)
+
+    def to_halfway(self) -> "Mapping":
+        """Fixed points to the halfway space."""
+        field = self.velocity
+        half = None if field is None else VectorField(field.vectors / 2, field.grid)
+        return Mapping(self.to_fixed, np.eye(4), half)

@@ -1,12 +1,13 @@
 """The deformable fit: a stationary velocity, with both images meeting halfway."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy import float32
 
-from ..fields import Order, binned, deform, from_cells, resample, single, smooth
-from ..geometry import Grid, Image, VectorField
+from ..fields import Order, deform, doubled, from_cells, halved, single, smooth
+from ..geometry import Grid, VectorField
 from ..runtime import Run
 from .halfway import Pair
 from .metric import Metric, grown
@@ -37,11 +38,9 @@ class Level:
         return self.grid.binned(2)
 
     def coarser(self, run: Run) -> "Level":
-        def halved(array: np.ndarray) -> np.ndarray:
-            return binned(Image(array, Grid(array.shape, np.eye(4))), 2, run).data
-
-        images, weights = map(halved, self.images), map(halved, self.weights)
-        return Level(self.cells, list(images), list(weights), halved(self.region) > 0)
+        images = [halved(image, run) for image in self.images]
+        weights = [halved(weight, run) for weight in self.weights]
+        return Level(self.cells, images, weights, halved(self.region, run) > 0)
 
 
 class Meeting:
@@ -57,17 +56,29 @@ class Meeting:
 
     def __call__(self, velocity: np.ndarray) -> tuple[np.ndarray, ...]:
         """Give the two images and the weight of each cell."""
-        run, level, (quarter, half) = self._run, self._level, self._shifts
-        weight, work = single(self.region), velocity.shape
-        for side, time in enumerate((-0.25, 0.25)):
-            # One midpoint step and one squaring.
+        run, level, work = self._run, self._level, velocity.shape
+        weight = single(self.region)
+        for side, shift in enumerate(self._shifts_of(velocity)):
+            image, out = level.images[side], self._warped[side]
+            run.slabs(deform.warp_voxels, work, image, shift, self.metric.spans, out)
+            if self._weighted[side]:
+                run.slabs(deform.weigh_cells, work, level.weights[side], shift, weight)
+        return *self._warped, weight
+
+    def carried(self, weights: list[np.ndarray], velocity: np.ndarray) -> np.ndarray:
+        """Bring a weight on the cells of each side to the middle, and multiply them."""
+        product = np.ones(self.region.shape, float32)
+        for weight, shift in zip(weights, self._shifts_of(velocity), strict=True):
+            self._run.slabs(deform.weigh_cells, shift.shape, weight, shift, product)
+        return product
+
+    def _shifts_of(self, velocity: np.ndarray) -> Iterator[np.ndarray]:
+        """exp(-v/2), then exp(v/2): each by one midpoint step and one squaring."""
+        run, work, (quarter, half) = self._run, velocity.shape, self._shifts
+        for time in (-0.25, 0.25):
             run.slabs(deform.compose, work, velocity, 0.0, time / 2, time, quarter)
             run.slabs(deform.compose, work, quarter, 1.0, 1.0, 1.0, half)
-            image, out = level.images[side], self._warped[side]
-            run.slabs(deform.warp_voxels, work, image, half, self.metric.spans, out)
-            if self._weighted[side]:
-                run.slabs(deform.weigh_cells, work, level.weights[side], half, weight)
-        return *self._warped, weight
+            yield half
 
 
 def pyramid(pair: Pair, spacing: float, recipe: Recipe, run: Run) -> list[Level]:
@@ -92,7 +103,7 @@ def fit_velocity(
     velocity = np.zeros((*levels[-1].region.shape, 3), float32)
     for n in reversed(range(len(levels))):
         if n < len(levels) - 1:
-            velocity = _doubled(velocity, run)
+            velocity = 2 * doubled(velocity, run)
         meeting = Meeting(levels[n], recipe, run)
         shares = costs[n + 1 :].sum() + np.linspace(0, costs[n], limits[n])
         _climb(velocity, meeting, shares, recipe, run)
@@ -123,15 +134,6 @@ def _climb(
             if moved < recipe.tolerance * step:
                 return
             before = now
-
-
-def _doubled(velocity: np.ndarray, run: Run) -> np.ndarray:
-    fine = Grid(tuple(2 * size for size in velocity.shape[:3]), np.eye(4))
-    parts = [
-        resample(Image(2 * velocity[..., axis], fine.binned(2)), fine, run).data
-        for axis in range(3)
-    ]
-    return np.stack(parts, axis=-1)
 
 
 def faded(velocity: np.ndarray, cells: Grid) -> VectorField:

@@ -22,8 +22,8 @@ class Fit:
     mapping: Mapping
     agreement: float
     """The share of either scan's texture that the other matches, from 0 to 1."""
-    spacing: float
-    """The finest voxel of the fit, in mm."""
+    recipe: Recipe
+    """As it was followed, with the spacing that was chosen."""
 
     @property
     def quality(self) -> Quality:
@@ -59,7 +59,8 @@ def fit(
             velocity, meeting = fit_velocity(levels, recipe, run)
             matched, present = meeting.metric.texture(*meeting(velocity))
             mapping = replace(mapping, velocity=faded(velocity, levels[0].cells))
-    return Fit(mapping, matched / present if present else 0.0, spacing)
+    agreement = matched / present if present else 0.0
+    return Fit(mapping, agreement, replace(recipe, spacing=spacing))
 
 
 def align(

@@ -21,15 +21,15 @@ class Recipe:
     most_voxels: int = 10_000_000
     coarsest: float = 30
     """Levels are added until the object is at most twice this many voxels long."""
-    iterations: tuple[int, ...] = (20, 50)
+    iterations: tuple[int, ...] = (16, 36)
     """The most at each level, finest first; the last serves all coarser ones."""
-    window: float = 0.8
+    window: float = 0.9
     """Width of the local correlation."""
-    force_smoothing: float = 1.0
-    velocity_smoothing: float = 0.35
+    force_smoothing: float = 0.7
+    velocity_smoothing: float = 0.36
     first_step: float = 0.3
     last_step: float = 0.1
-    weak_force: float = 0.1
+    weak_force: float = 0.4
     """A force below this moves a cell by less than the full step."""
     tolerance: float = 0.002
     """A level has converged when its cells move less than this in a step (RMS)."""

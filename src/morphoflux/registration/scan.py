@@ -14,6 +14,7 @@ _SKETCH_VOXELS = 64**3
 _FOREGROUND_SHARE = 0.1  # of the way from the darkest value to the brightest
 _CUT_SHARE = 0.03  # of the object's largest section, on a face of the scan
 _FAR = 1e6  # voxels
+SAME_GREY = 1e-3  # of the grey range
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,9 @@ class Scan:
     covariance: np.ndarray
     outline: np.ndarray
     """Points whose convex hull holds the object."""
-    _levels: dict[float, tuple[Image, Image | None]] = field(default_factory=dict)
+    _levels: dict[float, tuple[Image, Image | None]] = field(
+        default_factory=dict, init=False
+    )
 
     @property
     def length(self) -> float:
@@ -55,13 +58,17 @@ class Scan:
         image, _ = self._level(grid.spacing[0], run)
         return resample(image, grid.moved(to_scan), run, order=order).data
 
+    def in_view(self, cells: Grid, to_scan: np.ndarray, run: Run) -> np.ndarray:
+        """How far each cell of the halfway space is known to this scan, 0 to 1."""
+        placed = cells.moved(to_scan)
+        return depth_in_box(placed, self.image.grid.inverse, *self.view, run)
+
     def weights(self, cells: Grid, to_scan: np.ndarray, run: Run) -> np.ndarray:
         """How much each cell of the halfway space counts, from 0 to 1."""
-        placed = cells.moved(to_scan)
-        weights = depth_in_box(placed, self.image.grid.inverse, *self.view, run)
+        weights = self.in_view(cells, to_scan, run)
         if (masks := self._level(cells.spacing[0] / 2, run)[1]) is not None:
             # A cell that straddles the edge of a mask sees what was to be left out.
-            weights *= resample(masks, placed, run).data ** 4
+            weights *= resample(masks, cells.moved(to_scan), run).data ** 4
         return weights
 
     def covers(self, cells: Grid, to_scan: np.ndarray, run: Run) -> np.ndarray:
@@ -131,7 +138,13 @@ def _constant_background(data: np.ndarray) -> float | None:
     faces = [data.take(end, axis).ravel() for axis in range(3) for end in (0, -1)]
     rim = np.concatenate(faces)
     value = np.median(rim)
-    return float(value) if np.mean(rim == value) > 0.6 else None
+    is_constant = np.mean(np.abs(rim - value) <= _tolerance(data)) > 0.6
+    return float(value) if is_constant else None
+
+
+def _tolerance(data: np.ndarray) -> float:
+    """Resampling leaves a ripple this small on a constant background."""
+    return SAME_GREY * float(np.ptp(data[::4, ::4, ::4]))
 
 
 def _find_object(
@@ -147,14 +160,19 @@ def _find_object(
         contrast = sketch.data - np.percentile(sketch.data, 2)
     else:
         contrast = np.abs(sketch.data - background)
-    bright = contrast[contrast >= contrast.mean()]
+    return Image(single(foreground(contrast)), sketch.grid), factors
+
+
+def foreground(contrast: np.ndarray) -> np.ndarray:
+    """What stands out from the background, and the darker parts that it surrounds."""
+    bright = contrast[contrast >= min(contrast.mean(), contrast.max())]
     found = contrast > _FOREGROUND_SHARE * np.percentile(bright, 95)
     enclosed = sum(
         np.maximum.accumulate(found, axis)
         & np.flip(np.maximum.accumulate(np.flip(found, axis), axis), axis)
         for axis in range(3)
     )
-    return Image(single(enclosed >= 2), sketch.grid), factors
+    return np.asarray(enclosed >= 2)
 
 
 def _rim(region: np.ndarray) -> np.ndarray:
@@ -166,8 +184,9 @@ def _grey_range(data: np.ndarray, background: float | None) -> tuple[float, floa
     """The values that become 0 and 1; a few extreme voxels do not set them."""
     step = max(1, round(np.cbrt(data.size / 200_000)))
     some = data[::step, ::step, ::step]
-    tissue = some if background is None else some[some != background]
-    ends = [] if background is None else [background]
+    tissue, ends = some, []
+    if background is not None:
+        tissue, ends = some[np.abs(some - background) > _tolerance(data)], [background]
     if tissue.size:
         ends += list(np.percentile(tissue, [0.5, 99.5]))
     if min(ends) == max(ends):
@@ -179,13 +198,14 @@ def _view(
     region: np.ndarray, data: np.ndarray, background: float | None, corner: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Past a face that cuts the object nothing is known; past others it is empty."""
-    bounds = np.array([[-_FAR] * 3, [_FAR] * 3])
+    bounds, tolerance = np.array([[-_FAR] * 3, [_FAR] * 3]), _tolerance(data)
     for axis in range(3):
         sections = region.mean(axis=tuple({0, 1, 2} - {axis}))
         for end, index in ((0, -0.5), (-1, data.shape[axis] - 0.5)):
             touching = sections[end]
             if background is not None:
-                touching = min(touching, np.mean(data.take(end, axis) != background))
+                face = np.abs(data.take(end, axis) - background) > tolerance
+                touching = min(touching, face.mean())
             if touching > _CUT_SHARE * sections.max():
                 bounds[end, axis] = index - corner[axis]
     return bounds[0], bounds[1]

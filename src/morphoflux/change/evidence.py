@@ -1,0 +1,123 @@
+"""What two scans say about the motion of each cell, and how surely.
+
+For a small error in a velocity, the difference of the two warped scans is their
+gradient times that error, plus noise. So each cell gives a weighted least-squares
+system, ``information @ true velocity = pull``, from which the field is refined and
+against which its findings are tested.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..fields import doubled, halved, local_mean, smooth, tensors
+from ..registration.deformable import Meeting
+from ..runtime import Run
+
+_DETAIL = 1.2  # voxels; wider differences are shading, and say nothing of motion
+_SHADING_WINDOW, _CONTRAST_WINDOW = 2.0, 5.0  # cells
+_DARKEST = 1e-3  # of the grey range
+_NOISE_WINDOW = 1.0  # cells
+_EDGE_DOUBT = 0.2  # cells; keeps one sharp edge from outvoting its surroundings
+_NOISE_FLOOR = 0.02  # of the median variance
+_LEAST_VARIANCE = 1e-7  # for scans with no noise at all
+
+_BENDING = 2.0  # the penalty on second derivatives
+_SOLVER_STEPS = 15
+_LONGEST_STEP = 0.5  # cells; the gradient predicts no further
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Arrays over cells; lengths are in cells."""
+
+    pull: np.ndarray
+    information: np.ndarray
+    weight: np.ndarray
+
+    def coarser(self, run: Run) -> "Evidence":
+        """The same on cells twice as wide: eight are summed, in units twice as long."""
+        pull, information = halved(self.pull, run), halved(self.information, run)
+        return Evidence(16 * pull, 32 * information, halved(self.weight, run))
+
+
+def gather(meeting: Meeting, velocity: np.ndarray, run: Run) -> Evidence:
+    """Compare the scans where a velocity that is nearly right brings them together."""
+    one, other, weight = meeting(velocity)
+    # Shading goes first: a slope in brightness across an edge looks like a shift.
+    gain = _ratio(one, other, weight, _SHADING_WINDOW, _DARKEST, run) ** 0.5
+    gain = doubled(gain, run)
+    images = one / gain, other * gain
+    counted = doubled(weight, run)
+    share = 1 / (smooth(counted, _DETAIL, run) + 1e-3)
+    a, b = (x - smooth(x * counted, _DETAIL, run) * share for x in images)
+    contrast = _ratio(a * a, b * b, weight, _CONTRAST_WINDOW, _LEAST_VARIANCE, run)
+    gain = doubled(contrast**0.25, run)
+    a /= gain
+    b *= gain
+    sums = tensors.gradient_products((a + b) / 2, a - b, meeting.metric.spans, run)
+    variance = local_mean(sums[..., 9], weight, _NOISE_WINDOW, run)
+    variance += _EDGE_DOUBT**2 * (sums[..., 3] + sums[..., 4] + sums[..., 5])
+    variance /= 8
+    typical = np.median(variance[weight >= weight.max() / 2])
+    sums *= (weight / (variance + _NOISE_FLOOR * typical + _LEAST_VARIANCE))[..., None]
+    information = np.ascontiguousarray(sums[..., 3:9])
+    pull = sums[..., :3] + tensors.times(information, velocity, run)
+    return Evidence(pull, information, weight)
+
+
+def _ratio(
+    a: np.ndarray,
+    b: np.ndarray,
+    weight: np.ndarray,
+    window: float,
+    floor: float,
+    run: Run,
+) -> np.ndarray:
+    """The ratio of two images' local means, on the cells."""
+    above, below = (local_mean(halved(x, run), weight, window, run) for x in (a, b))
+    return (np.abs(above) + floor) / (np.abs(below) + floor)
+
+
+def refined(
+    velocity: np.ndarray,
+    expected: np.ndarray,
+    evidence: Evidence,
+    stiffness: float,
+    run: Run,
+) -> np.ndarray:
+    """One Gauss-Newton step. Where the scans are silent, ``expected`` keeps its shape.
+
+    ``stiffness`` is the penalty on the first derivatives of the departure from it.
+    """
+
+    def roughness(field: np.ndarray) -> np.ndarray:
+        bumps = field - smooth(field, 0.5, run)  # an eighth of the Laplacian
+        twice = smooth(bumps, 0.5, run)
+        bumps *= 8 * stiffness + 64 * _BENDING
+        twice *= 64 * _BENDING
+        return np.subtract(bumps, twice, out=bumps)
+
+    def dot(one: np.ndarray, other: np.ndarray) -> float:
+        # Not BLAS, whose sums depend on its threads.
+        return float(np.einsum("ijkl,ijkl->ij", one, other).sum(dtype=np.float64))
+
+    information = evidence.information
+    inverse = tensors.inverted(information, 5 * stiffness + 25 * _BENDING, run)
+    residual = evidence.pull - tensors.times(information, velocity, run)
+    residual -= roughness(velocity - expected)
+    step, direction, progress = np.zeros_like(velocity), np.zeros_like(velocity), 1.0
+    for _ in range(_SOLVER_STEPS):  # preconditioned conjugate gradients
+        guess = tensors.times(inverse, residual, run)
+        before, progress = progress, dot(residual, guess)
+        if progress < 1e-12:
+            break
+        direction *= progress / before
+        direction += guess
+        response = roughness(direction)
+        response += tensors.times(information, direction, run)
+        reach = progress / dot(direction, response)
+        step += np.multiply(direction, reach, out=guess)
+        residual -= np.multiply(response, reach, out=response)
+    lengths = np.sqrt(np.einsum("ijkl,ijkl->ijk", step, step))
+    return velocity + step / np.maximum(lengths / _LONGEST_STEP, 1)[..., None]

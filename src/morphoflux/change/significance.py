@@ -1,0 +1,204 @@
+"""How surely the scans show a ball swelling or shrinking, at every place and size.
+
+The fitted field cannot say: where tissue is plain, it follows the noise as readily as
+it follows change. So the motion around each possible ball is tested against the
+evidence of the images themselves, as a matched filter.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import fft, special
+
+from ..fields import halved, local_mean, single, smooth, tensors
+from ..runtime import Run
+from .bands import Cell, box_around
+from .evidence import Evidence
+
+_TAPER = 2.5  # radii, beyond which a ball's push is not looked for
+_DISTORTION = 5.0  # cells; motion smoother than this is the scanner's
+_LARGEST_ON_ONE_GRID = 4.3  # cells; larger balls are tested on coarser cells
+_NEIGHBOURHOOD = 1.5  # radii, over which the noise is taken to be alike
+_MOST_NOISE = 0.08  # voxels of motion at a ball's surface; more is real motion
+_ROUGHNESS = 1.6  # the SD of the slope of z, per radius, as measured on rescans
+_PER_MAD = 1.4826
+_COUNTED = 0.5  # the weight from which a cell is searched
+
+
+def ball_motion(offsets: np.ndarray, radius: float) -> np.ndarray:
+    """The velocity around a ball of unit log change, in tissue that keeps its volume."""
+    distance = np.linalg.norm(offsets, axis=-1, keepdims=True)
+    return offsets / 3 * (radius / np.maximum(distance, radius)) ** 3
+
+
+def _template(offsets: np.ndarray, radius: float) -> np.ndarray:
+    reach = np.sum(offsets**2, axis=-1, keepdims=True) / (_TAPER * radius) ** 2
+    return single(ball_motion(offsets, radius) * np.exp(-(reach**2)))
+
+
+@dataclass(frozen=True, eq=False)
+class BallTest:
+    """The test of one radius, on cells that are ``step`` of the finest ones wide."""
+
+    radius: float
+    step: int
+    z: np.ndarray
+    """Standard normal where nothing changed; positive for growth."""
+    error: np.ndarray
+    """The standard error of a ball's log change."""
+    resels: float
+
+    def best_near(self, cell: Cell, sign: int) -> tuple[float, float]:
+        """The highest z for a sign within half a radius of a cell, and its error."""
+        centre = tuple(index // self.step for index in cell)
+        box = box_around(centre, round(self.radius / self.step / 2), self.z.shape)
+        at = np.argmax(sign * self.z[box])
+        return sign * float(self.z[box].flat[at]), float(self.error[box].flat[at])
+
+
+class Tests:
+    """The tests of all radii, corrected together."""
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        region: np.ndarray,
+        radii: list[float],
+        voxel: float,
+        run: Run,
+    ) -> None:
+        """``voxel`` is the scans' resolution, in cells like the radii."""
+        self.evidence = evidence
+        self.by_band = list(_test_all(evidence, region, radii, voxel, run))
+
+    def p_value(self, z: float) -> float:
+        """The chance of so high a peak, of either sign, at any place and size."""
+        resels = sum(test.resels for test in self.by_band)
+        z = max(z, 2.0)  # the expected count of peaks holds only in the tail
+        peaks = resels * (z * z - 1) * np.exp(-z * z / 2) / (2 * np.pi) ** 2
+        peaks += len(self.by_band) * special.ndtr(-z)
+        return float(-np.expm1(-2 * peaks))
+
+    def threshold(self, alpha: float) -> float:
+        return next(z for z in np.arange(2, 10, 0.01) if self.p_value(z) <= alpha)
+
+    def own_share(
+        self, ball: tuple[Cell, float], others: list[tuple[Cell, float]]
+    ) -> float:
+        """The share of a ball's z that is left once other balls explain what they can.
+
+        A strong change pushes tissue far around it, where that may look like change.
+        """
+        (cell, radius), shape = ball, self.evidence.weight.shape
+        others = [(at, r) for at, r in others if math.dist(at, cell) < 4 * (r + radius)]
+        if not others:
+            return 1.0
+        stride = max(1, int(radius / _LARGEST_ON_ONE_GRID))
+        around = box_around(cell, 1.3 * _TAPER * radius, shape)
+        box = tuple(slice(side.start, side.stop, stride) for side in around)
+        places = np.moveaxis(np.mgrid[box], 0, -1).reshape(-1, 3)
+        motions = [np.broadcast_to(axis, places.shape) for axis in np.eye(3)]
+        motions += [ball_motion(places - at, size) for at, size in others]
+        motions.append(_template(places - cell, radius))
+        basis = np.array(motions)
+        packed = self.evidence.information[box].reshape(-1, 6)
+        information = packed[:, [[0, 3, 4], [3, 1, 5], [4, 5, 2]]]
+        weighted = sum(information[..., n] * basis[..., n, None] for n in range(3))
+        normal = np.einsum("ani,bni->ab", weighted, basis)
+        scores = np.einsum("ani,ni->a", basis, self.evidence.pull[box].reshape(-1, 3))
+
+        def z_given(count: int) -> float:
+            known, cross = normal[:count, :count], normal[:count, -1]
+            explained = np.linalg.lstsq(known, cross, rcond=1e-9)[0]
+            left = max(normal[-1, -1] - explained @ cross, 1e-12)
+            return float((scores[-1] - explained @ scores[:count]) / np.sqrt(left))
+
+        return float(np.clip(z_given(len(basis) - 1) / (z_given(3) or 1), 0, 1))
+
+
+def _test_all(
+    evidence: Evidence, region: np.ndarray, radii: list[float], voxel: float, run: Run
+) -> Iterator[BallTest]:
+    step, waiting = 1, list(radii)
+    searched = single(region)
+    while waiting:
+        now = [radius for radius in waiting if radius / step <= _LARGEST_ON_ONE_GRID]
+        waiting = waiting[len(now) :]
+        matched = _MatchedFilter(evidence, run)
+        yield from run.each(
+            *(partial(_test, matched, searched, r, step, voxel, run) for r in now)
+        )
+        run.advance(1 - 8.0**-step)
+        evidence, step = evidence.coarser(run), 2 * step
+        searched = single(halved(searched, run) > 0)
+
+
+class _MatchedFilter:
+    def __init__(self, evidence: Evidence, run: Run) -> None:
+        self.weight, information = evidence.weight, evidence.information
+        pull = evidence.pull
+        spread = tensors.inverted(smooth(information, _DISTORTION, run), 1e-3, run)
+        for _ in range(2):
+            drift = tensors.times(spread, smooth(pull, _DISTORTION, run), run)
+            pull = pull - tensors.times(information, drift, run)
+        # The push has all but died away where a template would wrap around.
+        self._sizes = [fft.next_fast_len(n + 10, real=True) for n in self.weight.shape]
+        parts = [*np.moveaxis(pull, 3, 0), *np.moveaxis(information, 3, 0)]
+        self._spectra = run.each(*(partial(fft.rfftn, x, self._sizes) for x in parts))
+
+    def __call__(self, radius: float) -> tuple[np.ndarray, np.ndarray]:
+        """At every centre, the score of a ball and the information on it."""
+        reach = int(1.4 * _TAPER * radius)
+        reaches = [min(reach, (size - 1) // 2) for size in self._sizes]
+        axes = [np.arange(-n, n + 1) for n in reaches]
+        motion = _template(np.stack(np.meshgrid(*axes, indexing="ij"), -1), radius)
+        squares = motion[..., tensors.ROWS] * motion[..., tensors.COLUMNS]
+        squares[..., 3:] *= 2
+        score = self._correlate(self._spectra[:3], motion, axes)
+        return score, np.maximum(
+            self._correlate(self._spectra[3:], squares, axes), 1e-6
+        )
+
+    def _correlate(
+        self, spectra: list[np.ndarray], template: np.ndarray, axes: list[np.ndarray]
+    ) -> np.ndarray:
+        total = np.zeros_like(spectra[0])
+        for spectrum, part in zip(spectra, np.moveaxis(template, 3, 0), strict=True):
+            for axis in (2, 1, 0):  # the template is small, so pad one axis at a time
+                size = self._sizes[axis]
+                shape = [size if n == axis else part.shape[n] for n in range(3)]
+                padded = np.zeros(shape, part.dtype)
+                np.moveaxis(padded, axis, 0)[-axes[axis]] = np.moveaxis(part, axis, 0)
+                part = (fft.rfft if axis == 2 else fft.fft)(padded, axis=axis)
+            total += np.multiply(part, spectrum, out=part)
+        return fft.irfftn(total, self._sizes)[tuple(map(slice, self.weight.shape))]
+
+
+def _test(
+    matched: _MatchedFilter,
+    region: np.ndarray,
+    radius: float,
+    step: int,
+    voxel: float,
+    run: Run,
+) -> BallTest:
+    score, information = matched(radius / step)
+    counted = matched.weight >= _COUNTED * matched.weight.max()
+    error = 1 / np.sqrt(information)
+    z = score * error
+    # Real scans are noisier than their voxels say, and most of a scan is unchanged.
+    inflation = max(_PER_MAD * float(np.median(np.abs(z[counted]))), 1.0)
+    # Artefacts come in patches, which would give z heavy tails. The cap keeps a true
+    # change from passing for such a patch.
+    power = np.minimum((z / inflation) ** 2, 4)
+    patchy = local_mean(power, single(counted), _NEIGHBOURHOOD * radius / step, run)
+    # Where most of it did change, the noise is held to what a scanner could cause.
+    most = _MOST_NOISE * voxel / (radius / 3) / float(np.median(error[counted]))
+    noise = max(min(inflation, most), 1.0) * np.sqrt(np.maximum(patchy, 0.5))
+    searched = (region > 0) & (smooth(matched.weight, radius / step / 2, run) > 0.25)
+    z = z / noise * searched
+    roughness = (_ROUGHNESS / (radius / step)) ** 3
+    return BallTest(radius, step, z, error * noise, roughness * int(searched.sum()))

@@ -1,0 +1,108 @@
+"""Following the tissue from the baseline to the follow-up."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import InputError
+from ..fields import from_cells, halved, smooth
+from ..geometry import Grid, Image, VectorField
+from ..registration import Fit, Recipe, Scan, align
+from ..registration.deformable import faded, fit_velocity, pyramid
+from ..registration.scan import foreground
+from ..runtime import Run
+from .cut_edge import without_cut_edge
+from .evidence import Evidence, gather, refined
+
+RECIPE = Recipe(
+    linear="rigid",  # so that all volume change is in the velocity
+    coarsest=20,
+    iterations=(4, 25, 40),
+    window=0.8,
+    force_smoothing=3.0,
+    velocity_smoothing=0.35,
+    first_step=0.15,
+    last_step=0.01,
+    weak_force=0.1,
+)
+_REFINEMENTS = 3
+_SUPPLE, _STIFF = 8.0, 30.0
+_LARGE_MOTION = 0.5  # cells
+_SHARPNESS = 1.2  # squared bends over squared slopes, in a scan as it was acquired
+
+
+@dataclass(frozen=True, eq=False)
+class Tracking:
+    """A fit, and what the analysis needs of it, on the cells of the halfway space."""
+
+    fit: Fit
+    velocity: VectorField
+    """A stiffer fit, which outlines findings. The map's own loses less change, but its
+    peaks follow the noise."""
+    evidence: Evidence
+    seen: Image
+    """How far each cell lies in both fields of view, from 0 to 1."""
+    tissue: Image
+    """The foreground that both scans share."""
+    voxel: float
+    """The resolution of the coarser scan along its coarsest axis, in mm."""
+
+    @property
+    def cells(self) -> Grid:
+        return self.velocity.grid
+
+
+def track(baseline: Scan, followup: Scan, run: Run) -> Tracking:
+    """Fit a symmetric map, then refine it to a small fraction of a voxel."""
+    scans = [without_cut_edge(scan, run) for scan in (baseline, followup)]
+    (pair, _, present), spacing = align(scans[0], scans[1], RECIPE, run)
+    if present == 0:
+        raise InputError(
+            "The two scans have no detail to align. Check that they show the same "
+            "object, and that the mask lies on it."
+        )
+    with run.stage("Deformable fit"):
+        levels = pyramid(pair, spacing, RECIPE, run)
+        velocity, meeting = fit_velocity(levels, RECIPE, run)
+    with run.stage("Refining"):
+        # Judged before the refinement, which is supple enough to flatter any pair.
+        matched, present = meeting.metric.texture(*meeting(velocity))
+        expected, cells = _large_motion(velocity, run), levels[0].cells
+        start = velocity
+        first = evidence = gather(meeting, velocity, run)
+        for done in range(_REFINEMENTS):
+            evidence = gather(meeting, velocity, run) if done else first
+            velocity = refined(velocity, expected, evidence, _SUPPLE, run)
+            run.advance((done + 1) / (_REFINEMENTS + 1))
+        steady = refined(start, expected, evidence, _STIFF, run)
+        mapping = replace(pair.mapping, velocity=faded(velocity, cells))
+        views = [scan.in_view(cells, matrix, run) for scan, matrix in pair.sides]
+        seen = meeting.carried(views, velocity)
+        tissue = meeting.region & (seen > 0.5)
+        for scan, image in zip(scans, meeting(velocity), strict=False):
+            tissue &= foreground(halved(np.abs(image - (scan.background or 0)), run))
+    return Tracking(
+        Fit(mapping, matched / present, replace(RECIPE, spacing=spacing)),
+        from_cells(steady, cells),
+        first,
+        Image(seen, cells),
+        Image(tissue, cells),
+        max(_resolution(scan.image) for scan in scans),
+    )
+
+
+def _large_motion(velocity: np.ndarray, run: Run) -> np.ndarray:
+    """The part of a first fit to build on; small motion is better found afresh."""
+    power = smooth(np.einsum("ijkl,ijkl->ijk", velocity, velocity), 4, run) ** 2
+    return velocity * (power / (power + _LARGE_MOTION**4))[..., None]
+
+
+def _resolution(image: Image) -> float:
+    """The size of the coarsest detail: more than a voxel, if the scan was upsampled."""
+    middle = image.data[tuple(slice(n // 4, n - n // 4) for n in image.grid.shape)]
+    sizes = image.grid.spacing.copy()
+    for axis in np.flatnonzero(np.array(middle.shape) > 3):
+        slopes = np.diff(middle, axis=axis)
+        bends = np.sum(np.diff(slopes, axis=axis) ** 2) + 1e-12
+        sizes[axis] *= np.clip(np.sqrt(_SHARPNESS * np.sum(slopes**2) / bends), 1, 3)
+    return float(sizes.max())
