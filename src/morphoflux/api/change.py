@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..change import ALPHA, Change, Finding, measure, on_grid, pressure
+from ..change import ALPHA, Change, Finding, measure, on_grid
 from ..errors import InputError
-from ..fields import divergence
 from ..geometry import Grid, Image
 from ..options import ChangeOptions, Source
 from ..registration import prepare
@@ -111,14 +110,10 @@ def measure_change(
 
         return change_report(summary, before, after, change, outline, run)
 
-    def helmholtz(run: Run) -> Image:
-        assert mapping.velocity is not None
-        return pressure(divergence(mapping.velocity), run)
-
     rows = [row | dict(zip("xyz", row["center_mm"], strict=True)) for row in findings]
     parts: Parts = {
         REPORT: report,
-        "pressure.nii.gz": helmholtz,
+        "pressure.nii.gz": change.pressure,
         "log_jacobian.nii.gz": change.log_jacobian,
         "findings.nii.gz": change.finding_ids,
         "findings.csv": _columns(rows, _FINDING),
@@ -172,5 +167,5 @@ def _headline(change: Change) -> str:
     place = ", ".join(f"{value:.1f}" for value in top.center_mm)
     return (
         f"{total} {which} {'an' if top.kind == 'expansion' else 'a'} {top.kind} of "
-        f"{size} mm³ ({top.amount.change_percent:+.1f} %) at ({place}) mm."
+        f"{size} mm³ at ({place}) mm."
     )

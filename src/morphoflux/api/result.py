@@ -125,6 +125,4 @@ def load_result(folder: str | PathLike[str]) -> Result:
             f"{folder} holds a kind of result that this release does not know. "
             "Upgrade morphoflux."
         )
-    return kind(
-        record, {name: folder / name for name in files if name != store.VELOCITY}
-    )
+    return kind(record, {name: folder / name for name in files})

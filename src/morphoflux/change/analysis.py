@@ -21,6 +21,7 @@ from ..registration import Fit, Scan
 from ..runtime import Run
 from .bands import radii
 from .findings import Spot, find_spots
+from .helmholtz import pressure
 from .significance import Tests
 from .tracking import Tracking, track
 
@@ -72,6 +73,13 @@ class Change:
     regions: dict[int, tuple[Amount, float]]
     """Each label's change, and the share of the label that could be measured."""
 
+    def pressure(self, run: Run) -> Image:
+        """The pressure of the measured change, on the velocity's grid."""
+        velocity = self.fit.mapping.velocity
+        assert velocity is not None
+        inside = _halfway(self.measured, self.fit.mapping, velocity.grid, run)
+        return pressure(Image(divergence(velocity).data * inside, velocity.grid), run)
+
 
 def measure(
     baseline: Scan,
@@ -87,13 +95,12 @@ def measure(
     tracking = track(baseline, followup, run)
     mapping, halfway = tracking.fit.mapping, tracking.fit.mapping.to_halfway()
     with run.stage("Measuring"):
-        box = _box_of(tracking.cells.corners, grid)
+        box = grid.box_of(tracking.cells.corners)
         near = grid.cropped(box)
         ratios = jacobian(displacement(mapping, near, run), run).data
-        seen, tissue = (
-            map_image(halfway, image, near, run).data > 0.5
-            for image in (tracking.seen, tracking.tissue)
-        )
+        seen = map_image(halfway, tracking.seen, near, run).data > 0.5
+        shared = map_image(halfway, tracking.tissue, near, run).data
+        tissue = shared > 0.5
         covers: Literal["mask", "labels", "foreground"] = "foreground"
         wanted = tissue
         if mask is not None or labels is not None:
@@ -107,6 +114,10 @@ def measure(
                 f"The two scans share no part of the {covers}, so there is nothing to "
                 "measure. Check that the masks and labels belong to the baseline."
             )
+        # Whole voxels would make the total depend on which scan is the baseline.
+        shares = shared * seen if covers == "foreground" else counted
+        gain = np.sum((ratios - 1) * shares, dtype=np.float64)
+        total = Amount.of(shares.sum(dtype=np.float64), gain, grid)
         measured = seen & (tissue | wanted)
         if labels is not None:
             measured |= seen & (labels.data[box] != 0)
@@ -114,29 +125,29 @@ def measure(
         log_ratios = np.log(np.maximum(grown + 1, _LEAST_RATIO))
     with run.stage("Testing"):
         searched = counted if mask is not None else measured
-        spots, tests = _search(tracking, Image(searched, near), baseline.length, run)
+        # Change next to the searched part must be seen whole, or its rim would peak.
+        known = Image(measured | tissue, near)
+        spots, tests = _search(
+            tracking, known, Image(searched, near), baseline.length, run
+        )
         findings, ids = _findings(
             spots, tests, tracking, Image(searched, near), grown, run
         )
+    log_jacobian = _placed(log_ratios, box, grid)
+    if exclude is not None:
+        log_jacobian.data[exclude.data != 0] = np.nan
     asked = None if covers == "foreground" else part
     return Change(
         tracking.fit,
         _quality(tracking.fit, ratios[counted], asked, exclude),
-        _placed(log_ratios, box, grid),
+        log_jacobian,
         _placed(measured, box, grid),
-        Amount.of(counted.sum(), grown[counted].sum(dtype=np.float64), grid),
+        total,
         covers,
         findings,
         _placed(ids, box, grid),
         {} if labels is None else _regions(labels, box, seen, grown),
     )
-
-
-def _box_of(points: np.ndarray, grid: Grid) -> Box:
-    indices = grid.to_index(points)
-    low = np.clip(np.floor(indices.min(axis=0)), 0, np.array(grid.shape) - 1)
-    high = np.clip(np.ceil(indices.max(axis=0)) + 1, low + 1, grid.shape)
-    return tuple(slice(int(a), int(b)) for a, b in zip(low, high, strict=True))
 
 
 def _placed(values: np.ndarray, box: Box, grid: Grid) -> Image:
@@ -145,15 +156,22 @@ def _placed(values: np.ndarray, box: Box, grid: Grid) -> Image:
     return Image(whole, grid)
 
 
+def _halfway(part: Image, mapping: Mapping, grid: Grid, run: Run) -> np.ndarray:
+    """Bring a part of the baseline onto a grid of the halfway space."""
+    brought = map_image(mapping.to_halfway().inverse(), part, grid, run)
+    return np.ascontiguousarray(brought.data > 0.5)
+
+
 def _search(
-    tracking: Tracking, searched: Image, length: float, run: Run
+    tracking: Tracking, known: Image, searched: Image, length: float, run: Run
 ) -> tuple[list[Spot], Tests]:
-    cells, back = tracking.cells, tracking.fit.mapping.to_halfway().inverse()
-    region = np.ascontiguousarray(map_image(back, searched, cells, run).data > 0.5)
+    cells, mapping = tracking.cells, tracking.fit.mapping
+    region = _halfway(searched, mapping, cells, run)
+    rate = divergence(tracking.velocity).data * _halfway(known, mapping, cells, run)
     width = cells.spacing[0]
     voxel, sizes = tracking.voxel / width, radii(length / width)
     tests = Tests(tracking.evidence, region, sizes, voxel, run)
-    return find_spots(divergence(tracking.velocity).data, region, tests, run), tests
+    return find_spots(rate, region, tests, run), tests
 
 
 def _findings(
@@ -206,7 +224,7 @@ def _voxels_of(
         halfway.inverse(), core.grid.to_world(np.argwhere(core.data)), run
     )
     reach = cells.spacing[0] * np.concatenate([np.eye(3), -np.eye(3)])
-    box = _box_of((places[:, None] + reach).reshape(-1, 3), searched.grid)
+    box = searched.grid.box_of((places[:, None] + reach).reshape(-1, 3))
     inside = map_image(halfway, core, searched.grid.cropped(box), run).data > 0.5
     return box, inside & searched.data[box]
 

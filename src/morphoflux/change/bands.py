@@ -82,7 +82,6 @@ class Bands:
     ) -> None:
         self.radii, self._region = radii, region
         self._bands, width = [], 0.0
-        divergence = divergence * region  # elsewhere it was not measured, or not wanted
         for radius in radii:
             width, before = radius / RADIUS_PER_WIDTH, width
             divergence = smooth(divergence, np.sqrt(width**2 - before**2), run)
@@ -90,7 +89,8 @@ class Bands:
 
     def peaks(self, band: int) -> Iterator[Peak]:
         for sign in (1, -1):
-            for cell in np.argwhere(_local_maxima(sign * self._bands[band])).tolist():
+            tops = _local_maxima(sign * self._bands[band]) & self._region
+            for cell in np.argwhere(tops).tolist():
                 yield Peak(band, sign, tuple(cell))
 
     def height(self, peak: Peak) -> float:

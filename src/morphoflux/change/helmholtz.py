@@ -1,4 +1,4 @@
-"""The Helmholtz pressure: the potential of the part of a velocity that changes volume."""
+"""The Helmholtz pressure: the potential of the motion that changes volume."""
 
 import numpy as np
 from scipy import fft

@@ -22,14 +22,15 @@ _TAPER = 2.5  # radii, beyond which a ball's push is not looked for
 _DISTORTION = 5.0  # cells; motion smoother than this is the scanner's
 _LARGEST_ON_ONE_GRID = 4.3  # cells; larger balls are tested on coarser cells
 _NEIGHBOURHOOD = 1.5  # radii, over which the noise is taken to be alike
-_MOST_NOISE = 0.08  # voxels of motion at a ball's surface; more is real motion
+_MOST_MOTION = 0.08  # voxels, at a ball's surface
+_SPREAD = 1.3  # of that motion, from the smallest balls to the others
+_SCALE_DRIFT = 0.002  # the log volume ratio that a scanner's calibration can cause
 _ROUGHNESS = 1.6  # the SD of the slope of z, per radius, as measured on rescans
 _PER_MAD = 1.4826
-_COUNTED = 0.5  # the weight from which a cell is searched
 
 
 def ball_motion(offsets: np.ndarray, radius: float) -> np.ndarray:
-    """The velocity around a ball of unit log change, in tissue that keeps its volume."""
+    """The velocity for a ball of unit log change, if all else keeps its volume."""
     distance = np.linalg.norm(offsets, axis=-1, keepdims=True)
     return offsets / 3 * (radius / np.maximum(distance, radius)) ** 3
 
@@ -122,18 +123,51 @@ class Tests:
 def _test_all(
     evidence: Evidence, region: np.ndarray, radii: list[float], voxel: float, run: Run
 ) -> Iterator[BallTest]:
-    step, waiting = 1, list(radii)
-    searched = single(region)
+    step, waiting, most_motion = 1, list(radii), _MOST_MOTION * voxel
     while waiting:
         now = [radius for radius in waiting if radius / step <= _LARGEST_ON_ONE_GRID]
         waiting = waiting[len(now) :]
         matched = _MatchedFilter(evidence, run)
-        yield from run.each(
-            *(partial(_test, matched, searched, r, step, voxel, run) for r in now)
-        )
+        maps = run.each(*(partial(matched, radius / step) for radius in now))
+        for radius, (z, error) in zip(now, maps, strict=True):
+            width = radius / step
+            usual, patchy = _inflation(z, evidence.weight, width, run)
+            # Where most of a scan did change, that would pass for noise. So the noise
+            # is held to what a scanner could cause, and to what the smallest balls
+            # show, which wide change leaves alone.
+            typical = float(np.median(error[_counted(evidence.weight)]))
+            if radius == radii[0]:
+                most_motion = min(most_motion, _SPREAD * usual * typical * radius / 3)
+            usual = max(min(usual, most_motion / (radius / 3) / typical), 1.0)
+            noise = np.maximum(error * usual * patchy, _SCALE_DRIFT)
+            searched = region & (smooth(evidence.weight, width / 2, run) > 0.25)
+            resels = (_ROUGHNESS / width) ** 3 * int(searched.sum())
+            yield BallTest(radius, step, z * error / noise * searched, noise, resels)
         run.advance(1 - 8.0**-step)
-        evidence, step = evidence.coarser(run), 2 * step
-        searched = single(halved(searched, run) > 0)
+        evidence, region, step = (
+            evidence.coarser(run),
+            halved(region, run) > 0,
+            2 * step,
+        )
+
+
+def _counted(weight: np.ndarray) -> np.ndarray:
+    return weight >= weight.max() / 2
+
+
+def _inflation(
+    z: np.ndarray, weight: np.ndarray, radius: float, run: Run
+) -> tuple[float, np.ndarray]:
+    """How much noisier than their voxels say the scans are: in all, and by place.
+
+    Artefacts come in patches, which would give z heavy tails. The cap on each value
+    keeps a true change from passing for such a patch.
+    """
+    counted = _counted(weight)
+    usual = max(_PER_MAD * float(np.median(np.abs(z[counted]))), 1.0)
+    power = np.minimum((z / usual) ** 2, 4)
+    patchy = local_mean(power, single(counted), _NEIGHBOURHOOD * radius, run)
+    return usual, np.sqrt(np.maximum(patchy, 0.5))
 
 
 class _MatchedFilter:
@@ -150,7 +184,7 @@ class _MatchedFilter:
         self._spectra = run.each(*(partial(fft.rfftn, x, self._sizes) for x in parts))
 
     def __call__(self, radius: float) -> tuple[np.ndarray, np.ndarray]:
-        """At every centre, the score of a ball and the information on it."""
+        """At every centre, z and the standard error, if the voxels were all the noise."""
         reach = int(1.4 * _TAPER * radius)
         reaches = [min(reach, (size - 1) // 2) for size in self._sizes]
         axes = [np.arange(-n, n + 1) for n in reaches]
@@ -158,9 +192,9 @@ class _MatchedFilter:
         squares = motion[..., tensors.ROWS] * motion[..., tensors.COLUMNS]
         squares[..., 3:] *= 2
         score = self._correlate(self._spectra[:3], motion, axes)
-        return score, np.maximum(
-            self._correlate(self._spectra[3:], squares, axes), 1e-6
-        )
+        information = self._correlate(self._spectra[3:], squares, axes)
+        error = 1 / np.sqrt(np.maximum(information, 1e-6))
+        return score * error, error
 
     def _correlate(
         self, spectra: list[np.ndarray], template: np.ndarray, axes: list[np.ndarray]
@@ -175,30 +209,3 @@ class _MatchedFilter:
                 part = (fft.rfft if axis == 2 else fft.fft)(padded, axis=axis)
             total += np.multiply(part, spectrum, out=part)
         return fft.irfftn(total, self._sizes)[tuple(map(slice, self.weight.shape))]
-
-
-def _test(
-    matched: _MatchedFilter,
-    region: np.ndarray,
-    radius: float,
-    step: int,
-    voxel: float,
-    run: Run,
-) -> BallTest:
-    score, information = matched(radius / step)
-    counted = matched.weight >= _COUNTED * matched.weight.max()
-    error = 1 / np.sqrt(information)
-    z = score * error
-    # Real scans are noisier than their voxels say, and most of a scan is unchanged.
-    inflation = max(_PER_MAD * float(np.median(np.abs(z[counted]))), 1.0)
-    # Artefacts come in patches, which would give z heavy tails. The cap keeps a true
-    # change from passing for such a patch.
-    power = np.minimum((z / inflation) ** 2, 4)
-    patchy = local_mean(power, single(counted), _NEIGHBOURHOOD * radius / step, run)
-    # Where most of it did change, the noise is held to what a scanner could cause.
-    most = _MOST_NOISE * voxel / (radius / 3) / float(np.median(error[counted]))
-    noise = max(min(inflation, most), 1.0) * np.sqrt(np.maximum(patchy, 0.5))
-    searched = (region > 0) & (smooth(matched.weight, radius / step / 2, run) > 0.25)
-    z = z / noise * searched
-    roughness = (_ROUGHNESS / (radius / step)) ** 3
-    return BallTest(radius, step, z, error * noise, roughness * int(searched.sum()))

@@ -26,6 +26,8 @@ RECIPE = Recipe(
     weak_force=0.1,
 )
 _REFINEMENTS = 3
+_UPSAMPLED = 1.5
+_FEWEST_VOXELS = 64  # along the object
 _SUPPLE, _STIFF = 8.0, 30.0
 _LARGE_MOTION = 0.5  # cells
 _SHARPNESS = 1.2  # squared bends over squared slopes, in a scan as it was acquired
@@ -56,6 +58,9 @@ def track(baseline: Scan, followup: Scan, run: Run) -> Tracking:
     """Fit a symmetric map, then refine it to a small fraction of a voxel."""
     scans = [without_cut_edge(scan, run) for scan in (baseline, followup)]
     (pair, _, present), spacing = align(scans[0], scans[1], RECIPE, run)
+    details = np.array([_resolution(scan.image) for scan in scans])
+    if details.min() > _UPSAMPLED * spacing:  # finer voxels would only fit the noise
+        spacing = max(spacing, min(details.min(), pair.length / _FEWEST_VOXELS))
     if present == 0:
         raise InputError(
             "The two scans have no detail to align. Check that they show the same "
@@ -87,7 +92,7 @@ def track(baseline: Scan, followup: Scan, run: Run) -> Tracking:
         first,
         Image(seen, cells),
         Image(tissue, cells),
-        max(_resolution(scan.image) for scan in scans),
+        float(details.max()),
     )
 
 
@@ -97,12 +102,12 @@ def _large_motion(velocity: np.ndarray, run: Run) -> np.ndarray:
     return velocity * (power / (power + _LARGE_MOTION**4))[..., None]
 
 
-def _resolution(image: Image) -> float:
-    """The size of the coarsest detail: more than a voxel, if the scan was upsampled."""
+def _resolution(image: Image) -> np.ndarray:
+    """The finest detail along each axis: over a voxel, if the scan was upsampled."""
     middle = image.data[tuple(slice(n // 4, n - n // 4) for n in image.grid.shape)]
     sizes = image.grid.spacing.copy()
     for axis in np.flatnonzero(np.array(middle.shape) > 3):
         slopes = np.diff(middle, axis=axis)
         bends = np.sum(np.diff(slopes, axis=axis) ** 2) + 1e-12
         sizes[axis] *= np.clip(np.sqrt(_SHARPNESS * np.sum(slopes**2) / bends), 1, 3)
-    return float(sizes.max())
+    return sizes

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,7 @@ app = App(
     result_action="return_value",
 )
 Flat = Parameter(name="*")
+OutputName = Parameter(name=["--output", "-o"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +47,7 @@ class Output:
         Show no progress.
     """
 
-    output: Annotated[Path, Parameter(name=["--output", "-o"])]
+    output: Annotated[Path, OutputName]
     overwrite: bool = False
     quiet: bool = False
 
@@ -61,6 +63,22 @@ class FolderOutput(Output):
     """
 
     no_report: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemoOutput(FolderOutput):
+    """Where the demo goes.
+
+    Parameters
+    ----------
+    output
+        Where to write; by default, a new temporary folder.
+    threads
+        How many threads to use.
+    """
+
+    output: Annotated[Path | None, OutputName] = None  # type: ignore[assignment]
+    threads: int | None = None
 
 
 def _analyse(
@@ -83,9 +101,26 @@ def _analyse(
 
 
 @app.command(sort_key=0)
-def demo(*, out: Annotated[FolderOutput, Flat] | None = None) -> int:
+def demo(*, out: Annotated[DemoOutput, Flat] | None = None) -> int:
     """Run both analyses on generated phantoms, against their known truth."""
-    raise NotImplementedError
+    from ..api.demo import run_demo
+
+    out = out or DemoOutput()
+    folder = out.output or Path(tempfile.mkdtemp(prefix="morphoflux-demo-"))
+    with progress_bars(out.quiet) as progress:
+        rows = run_demo(
+            folder,
+            overwrite=out.overwrite,
+            report=not out.no_report,
+            threads=out.threads,
+            progress=progress,
+        )
+    for what, planted, found in [("", "planted", "found"), *rows]:
+        print(f"{what:30}{planted:>20}{found:>20}")
+    print(f"\nThe phantoms and both results are in {folder}")
+    for report in sorted(folder.glob("*/report.html")):
+        print(f"Open {report.resolve().as_uri()}")
+    return 0
 
 
 @app.command(sort_key=1)
@@ -93,19 +128,19 @@ def asymmetry(
     scan: Path | None = None,
     /,
     *,
-    left: str,
-    right: str,
+    left: str | None = None,
+    right: str | None = None,
     out: Annotated[FolderOutput, Flat],
     options: Annotated[AsymmetryOptions, Flat] | None = None,
 ) -> int:
-    """Measure left against right: two meshes, two masks, or two labels of one file.
+    """Measure left against right: two bones, or the halves of a midline object.
 
     Parameters
     ----------
     scan
-        A label map that holds both sides.
+        A grey scan, label map, mask or mesh that holds both sides.
     left
-        The left side: a mesh or a mask, or its value in the label map.
+        The left side: a mesh, a mask or a grey scan, or its label's value.
     right
         The right side, likewise.
     """

@@ -1,7 +1,7 @@
 """Numba kernels and the calculus of fields."""
 
 from .calculus import divergence, jacobian
-from .filters import binned, halved, local_mean, reduced, single, smooth
+from .filters import bin_sizes, binned, halved, local_mean, reduced, single, smooth
 from .flow import (
     displacement,
     from_cells,
@@ -14,6 +14,7 @@ from .resample import Order, depth_in_box, doubled, resample, resample_displaced
 
 __all__ = [
     "Order",
+    "bin_sizes",
     "binned",
     "compile_kernels",
     "depth_in_box",

@@ -116,9 +116,13 @@ def binned(image: Image, factors: ArrayLike, run: Run) -> Image:
 
 def reduced(image: Image, spacing: float, run: Run) -> Image:
     """Bin an image to about ``spacing`` mm, so that sampling it there won't alias."""
-    factors = np.rint(spacing / image.grid.spacing - 0.1).astype(int)
-    most = np.maximum(np.array(image.grid.shape) // 2, 1)
-    return binned(image, np.clip(factors, 1, most), run)
+    return binned(image, bin_sizes(image.grid, spacing), run)
+
+
+def bin_sizes(grid: Grid, spacing: float) -> np.ndarray:
+    """The voxels a bin, along each axis, that come nearest to ``spacing`` mm."""
+    factors = np.rint(spacing / grid.spacing - 0.1).astype(int)
+    return np.clip(factors, 1, np.maximum(np.array(grid.shape) // 2, 1))
 
 
 @Kernel

@@ -80,6 +80,13 @@ class Grid:
         shift = affine_from(np.eye(3), [side.start for side in box])
         return Grid(tuple(side.stop - side.start for side in box), self.affine @ shift)
 
+    def box_of(self, points: np.ndarray) -> Box:
+        """The voxels that surround some points, as far as the grid reaches."""
+        indices = self.to_index(points)
+        low = np.clip(np.floor(indices.min(axis=0)), 0, np.array(self.shape) - 1)
+        high = np.clip(np.ceil(indices.max(axis=0)) + 1, low + 1, self.shape)
+        return tuple(slice(int(a), int(b)) for a, b in zip(low, high, strict=True))
+
     def binned(self, factors: ArrayLike) -> "Grid":
         """Merge blocks of voxels; the last block of an axis may be partial."""
         sizes = np.broadcast_to(factors, 3)

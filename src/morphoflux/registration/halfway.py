@@ -10,11 +10,17 @@ from ..geometry import Grid, Mapping, moved
 from ..runtime import Run
 from .scan import Scan
 
+_REACH = 0.25  # of the length; no fit brings in what lies further from the other object
+
 
 def nearest_turn(matrix: np.ndarray) -> np.ndarray:
     """The orthogonal matrix nearest to a 3x3 one."""
     left, _, right = np.linalg.svd(matrix)
     return left @ right
+
+
+def _scale(matrix: np.ndarray) -> float:
+    return float(np.cbrt(abs(np.linalg.det(matrix))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,25 +42,33 @@ class Pair:
     @property
     def length(self) -> float:
         """The smaller object's length: all that the two can share."""
-        return min(
-            scan.length / np.cbrt(abs(np.linalg.det(matrix)))
-            for scan, matrix in self.sides
-        )
+        return min(scan.length / _scale(matrix) for scan, matrix in self.sides)
+
+    @property
+    def thickness(self) -> float:
+        return min(scan.extents[0] / _scale(matrix) for scan, matrix in self.sides)
 
     def placed(self, mapping: Mapping) -> "Pair":
         return replace(self, mapping=mapping)
 
     def grid(self, spacing: float, margin: float, multiple: int = 2) -> Grid:
         """A grid over what both scans see, turned halfway between their lattices."""
-        points = np.concatenate(
-            [moved(np.linalg.inv(matrix), scan.outline) for scan, matrix in self.sides]
+        axes, reach = self._axes(), _REACH * self.length
+        outlines = [
+            moved(np.linalg.inv(matrix), scan.outline) @ axes
+            for scan, matrix in self.sides
+        ]
+        low = np.max([outline.min(axis=0) for outline in outlines], axis=0) - reach
+        high = np.min([outline.max(axis=0) for outline in outlines], axis=0) + reach
+        points = np.clip(np.concatenate(outlines), low, high) @ axes.T
+        slack = min(
+            reach, max(s.region.grid.spacing.max() / _scale(m) for s, m in self.sides)
         )
-        slack = max(scan.region.grid.spacing.max() for scan, _ in self.sides)
         for scan, matrix in self.sides:  # press the points into each field of view
             to_index = scan.image.grid.inverse @ matrix
             inside = np.clip(moved(to_index, points), *scan.view)
             points = moved(np.linalg.inv(to_index), inside)
-        return Grid.around(points, self._axes(), spacing, margin + slack / 2, multiple)
+        return Grid.around(points, axes, spacing, margin + slack / 2, multiple)
 
     def _axes(self) -> np.ndarray:
         ours, theirs = (

@@ -14,17 +14,19 @@ from .scan import Scan
 
 _TURNS = 1200  # no rotation is more than about 20 degrees from one of them
 _PROBES = 500
-_CANDIDATES = 8
-_FINALISTS = 3
+_CANDIDATES = 10
+_HALF_TURNS = (1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)
+_FINALISTS = 6
 _DISTINCT_TURN = np.cos(np.radians(30)) * 2 + 1  # the trace of such a rotation
 _COARSE_VOXELS = 20  # along the object
-_CLEARLY_BETTER = 1.05
+_CLEARLY_BETTER = 1.03
+_IN_THE_RUNNING = 0.75  # of the best coarse fit
 
 
 def find_pose(fixed: Scan, moving: Scan, transform: Transform, run: Run) -> Pair:
     """Place the scans roughly. Of poses that fit alike, the headers' own wins."""
     ratio = float(np.cbrt(_volume(moving) / _volume(fixed)))
-    uncut = all(np.abs(scan.view).min() > 1e5 for scan in (fixed, moving))
+    uncut = not (fixed.is_cut or moving.is_cut)
     scales = [1.0]
     if transform != "rigid" and abs(np.log(ratio)) > 0.1:
         scales = [ratio] if uncut else [1.0, ratio]
@@ -40,9 +42,8 @@ def find_pose(fixed: Scan, moving: Scan, transform: Transform, run: Run) -> Pair
         Pair(fixed, moving, Mapping.from_linear(matrix, fixed.centre))
         for matrix in plain + turned
     ]
-    spacing = pairs[1].length / _COARSE_VOXELS
-    spacing = min(spacing, *(_thickness(scan) / 6 for scan in (fixed, moving)))
-    spacing = max(spacing, pairs[1].length / (2 * _COARSE_VOXELS))
+    usual = pairs[1].length / _COARSE_VOXELS
+    spacing = float(np.clip(pairs[1].thickness / 6, usual / 2, usual))
     fits = []
     for pair in pairs:
         fits.append(_settled(pair, spacing, run))
@@ -74,18 +75,15 @@ def _distinct(fits: list[LinearFit], spacing: float) -> list[LinearFit]:
             moved(other.pair.mapping.linear, fit.pair.fixed.outline[::10]) - places
             for other in kept
         )
-        is_new = all(np.linalg.norm(gap, axis=1).mean() > spacing for gap in gaps)
-        if is_new and (not kept or fit.matched > 0.6 * kept[0].matched):
+        apart = spacing * np.cbrt(abs(np.linalg.det(fit.pair.mapping.to_moving)))
+        is_new = all(np.linalg.norm(gap, axis=1).mean() > apart for gap in gaps)
+        if is_new and (not kept or fit.matched > _IN_THE_RUNNING * kept[0].matched):
             kept.append(fit)
     return kept[:_FINALISTS]
 
 
 def _volume(scan: Scan) -> float:
     return float(np.sqrt(np.linalg.det(scan.covariance)))
-
-
-def _thickness(scan: Scan) -> float:
-    return float(np.sqrt(20 * principal_axes(scan.covariance)[0][0]))
 
 
 def _about_centres(fixed: Scan, moving: Scan, linear: np.ndarray) -> np.ndarray:
@@ -117,9 +115,10 @@ def _likely_turns(
     wanted = sample(_blurred(fixed, run), fixed.centre + offsets, run)
     places = moving.centre + scale * offsets @ turns.transpose(0, 2, 1)
     found = sample(_blurred(moving, run), places, run)
-    wanted, found = wanted - wanted.mean(), found - found.mean(axis=1, keepdims=True)
-    scores = np.sum(found * wanted, axis=1) / (np.linalg.norm(found, axis=1) + 1e-9)
-    kept: list[np.ndarray] = []
+    # A cubic in the fixed scan's grey values lets the contrasts differ.
+    curves = np.linalg.qr(np.vander(wanted.astype(float), 4, increasing=True))[0][:, 1:]
+    scores = np.linalg.norm(found @ curves, axis=1) / (found.std(axis=1) + 1e-9)
+    kept = [theirs[1] * signs @ ours[1].T for signs in _HALF_TURNS]
     for turn in turns[np.argsort(-scores, kind="stable")]:
         if all(np.sum(turn * other) < _DISTINCT_TURN for other in kept):
             kept.append(turn)

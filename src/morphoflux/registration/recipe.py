@@ -31,5 +31,5 @@ class Recipe:
     last_step: float = 0.1
     weak_force: float = 0.4
     """A force below this moves a cell by less than the full step."""
-    tolerance: float = 0.002
-    """A level has converged when its cells move less than this in a step (RMS)."""
+    tolerance: float = 0.01
+    """A level has converged when its cells drift by less than this share of a step."""

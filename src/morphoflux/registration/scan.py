@@ -1,11 +1,21 @@
 """An image made ready for a fit: its object found, cropped and scaled."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..fields import Order, binned, depth_in_box, reduced, resample, single, smooth
+from ..fields import (
+    Order,
+    bin_sizes,
+    binned,
+    depth_in_box,
+    local_mean,
+    resample,
+    single,
+    smooth,
+)
 from ..fields.similarity import BRIGHTEST
 from ..geometry import Grid, Image, principal_axes
 from ..runtime import Run
@@ -13,6 +23,7 @@ from ..runtime import Run
 _SKETCH_VOXELS = 64**3
 _FOREGROUND_SHARE = 0.1  # of the way from the darkest value to the brightest
 _CUT_SHARE = 0.03  # of the object's largest section, on a face of the scan
+_PATCH_VOXELS = 4.0
 _FAR = 1e6  # voxels
 SAME_GREY = 1e-3  # of the grey range
 
@@ -35,28 +46,35 @@ class Scan:
     covariance: np.ndarray
     outline: np.ndarray
     """Points whose convex hull holds the object."""
-    _levels: dict[float, tuple[Image, Image | None]] = field(
-        default_factory=dict, init=False
-    )
+    _binned: dict[tuple, Image] = field(default_factory=dict, init=False)
+
+    @property
+    def extents(self) -> list[float]:
+        """The axes in mm, rising, of the ellipsoid that spreads as the object does."""
+        return np.sqrt(20 * principal_axes(self.covariance)[0]).tolist()
 
     @property
     def length(self) -> float:
-        """The length in mm of the ellipsoid that spreads as the object does."""
-        return float(np.sqrt(20 * principal_axes(self.covariance)[0][-1]))
+        return self.extents[-1]
 
-    def _level(self, spacing: float, run: Run) -> tuple[Image, Image | None]:
-        key = float(f"{spacing:.6g}")
-        if key not in self._levels:
-            weight = self.weight and reduced(self.weight, 2 * spacing, run)
-            self._levels[key] = reduced(self.image, spacing, run), weight
-        return self._levels[key]
+    @property
+    def is_cut(self) -> bool:
+        """Whether the object goes on past the field of view."""
+        return bool(np.abs(self.view).min() < _FAR)
+
+    def _read(self, image: Image, grid: Grid, run: Run, **how: Any) -> np.ndarray:
+        """Resample one of this scan's images, binned once for each coarseness."""
+        factors = bin_sizes(image.grid, float(np.cbrt(grid.voxel_mm3)))
+        key = image, tuple(factors)
+        if key not in self._binned:
+            self._binned[key] = binned(image, factors, run)
+        return resample(self._binned[key], grid, run, **how).data
 
     def values(
         self, grid: Grid, to_scan: np.ndarray, run: Run, order: Order = Order.LINEAR
     ) -> np.ndarray:
         """The grey values on a grid of the halfway space."""
-        image, _ = self._level(grid.spacing[0], run)
-        return resample(image, grid.moved(to_scan), run, order=order).data
+        return self._read(self.image, grid.moved(to_scan), run, order=order)
 
     def in_view(self, cells: Grid, to_scan: np.ndarray, run: Run) -> np.ndarray:
         """How far each cell of the halfway space is known to this scan, 0 to 1."""
@@ -66,15 +84,14 @@ class Scan:
     def weights(self, cells: Grid, to_scan: np.ndarray, run: Run) -> np.ndarray:
         """How much each cell of the halfway space counts, from 0 to 1."""
         weights = self.in_view(cells, to_scan, run)
-        if (masks := self._level(cells.spacing[0] / 2, run)[1]) is not None:
+        if self.weight is not None:
             # A cell that straddles the edge of a mask sees what was to be left out.
-            weights *= resample(masks, cells.moved(to_scan), run).data ** 4
+            weights *= self._read(self.weight, cells.moved(to_scan), run) ** 4
         return weights
 
     def covers(self, cells: Grid, to_scan: np.ndarray, run: Run) -> np.ndarray:
         """Which cells of the halfway space hold some of the object."""
-        region = reduced(self.region, cells.spacing[0], run)
-        return resample(region, cells.moved(to_scan), run, outside=0).data > 0.05
+        return self._read(self.region, cells.moved(to_scan), run, outside=0) > 0.05
 
 
 def prepare(
@@ -112,9 +129,11 @@ def prepare(
     np.clip(scaled, 0, BRIGHTEST, out=scaled)
     if missing is not None and background is not None and missing[0, 0, 0]:
         missing = None  # some tools write the background as NaN
-    weight = _weight(cropped.grid, include, exclude, run)
-    if missing is not None:
-        weight = (1 if weight is None else weight) * single(~missing[box])
+    unknown = None if missing is None else Image(missing[box], cropped.grid)
+    weight = _weight(cropped.grid, include, [x for x in (exclude, unknown) if x], run)
+    if unknown is not None:  # a dark hole would show through the coarse levels
+        known = single(~unknown.data)
+        scaled += unknown.data * local_mean(scaled, known, _PATCH_VOXELS, run)
     if weight is not None and not weight.any():
         raise InputError(
             f"{name}: the masks leave nothing of this scan. Check that they belong "
@@ -157,7 +176,8 @@ def _find_object(
     factors = np.clip(np.rint(size / grid.spacing), 1, most).astype(int)
     sketch = binned(image, factors, run)
     if background is None:
-        contrast = sketch.data - np.percentile(sketch.data, 2)
+        quiet = smooth(sketch.data, 0.7, run)
+        contrast = quiet - np.percentile(quiet, 2)
     else:
         contrast = np.abs(sketch.data - background)
     return Image(single(foreground(contrast)), sketch.grid), factors
@@ -212,18 +232,18 @@ def _view(
 
 
 def _weight(
-    grid: Grid, include: Image | None, exclude: Image | None, run: Run
+    grid: Grid, include: Image | None, excluded: list[Image], run: Run
 ) -> np.ndarray | None:
     def grown(mask: Image, voxels: float) -> np.ndarray:
         marked = Image(np.abs(mask.data) > 0, mask.grid)
         placed = resample(marked, grid, run, outside=0).data
         return smooth(placed, voxels * grid.spacing.min() / grid.spacing, run) > 0.1
 
-    if include is None and exclude is None:
+    if include is None and not excluded:
         return None
     weight = np.ones(grid.shape, bool)
     if include is not None:  # its edge is seen only from both sides
         weight &= grown(include, 2.0)
-    if exclude is not None:
-        weight &= ~grown(exclude, 0.7)
+    for mask in excluded:
+        weight &= ~grown(mask, 0.7)
     return single(weight)

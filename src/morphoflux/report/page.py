@@ -3,12 +3,14 @@
 from base64 import b64encode
 from io import BytesIO
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from .. import __version__
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _PAGES = Environment(
     loader=PackageLoader("morphoflux.report"),
@@ -27,10 +29,14 @@ def figures(value: float | None, digits: int = 3, *, signed: bool = False) -> st
     return f"{rounded:{'+' if signed else ''},.10g}".replace("-", "−")
 
 
-def picture(figure: Figure) -> str:
+def picture(figure: "Figure") -> str:
     """A figure as the source of an ``<img>``."""
     stream = BytesIO()
     figure.savefig(stream, format="png", pil_kwargs={"compress_level": 3})
+    return png_source(stream)
+
+
+def png_source(stream: BytesIO) -> str:
     return "data:image/png;base64," + b64encode(stream.getvalue()).decode()
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..geometry import Image
 from ..runtime import Run
-from .page import picture, render
-from .slices import greys, panels, three_planes
+from .page import render
+from .slices import Panel, greys, three_planes
 
 
 def register_report(
@@ -17,9 +17,9 @@ def register_report(
     ones, others = (
         greys([plane.cut(image, run) for plane in planes]) for image in (fixed, warped)
     )
-    figure, rows = panels(3)
-    for plane, one, other, *column in zip(planes, ones, others, *rows, strict=True):
-        plane.show(column[0], one, "Fixed")
-        plane.show(column[1], other, "Moving, warped")
-        plane.show(column[2], np.dstack([one, (one + other) / 2, other]), "Overlay")
-    return render("register.html", summary, slices=picture(figure))
+    both = [np.dstack([a, (a + b) / 2, b]) for a, b in zip(ones, others, strict=True)]
+    rows = [
+        [Panel(*cut, title) for cut in zip(planes, slices, strict=True)]
+        for title, slices in (("Fixed", ones), ("Warped", others), ("Overlay", both))
+    ]
+    return render("register.html", summary, rows=rows)

@@ -1,18 +1,22 @@
-"""Slices through volumes, along the anatomical axes."""
+"""Slices through volumes, along the anatomical axes.
 
-from dataclasses import dataclass
+They are laid out as SVG by a template: a plotting library takes longer to start than
+a registration takes to run.
+"""
+
+from dataclasses import dataclass, field
+from io import BytesIO
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from PIL.Image import fromarray
 
 from ..fields import Order, resample
 from ..geometry import Grid, Image, affine_from
 from ..runtime import Run
+from .page import png_source
 
-_PIXELS = 256
+_PIXELS = 300
 _ENDS = ("LR", "PA", "IS")
-_INCHES = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,32 +28,39 @@ class Plane:
     grid: Grid
 
     def cut(self, image: Image, run: Run, order: Order = Order.LINEAR) -> np.ndarray:
-        """The slice as rows of pixels, bottom first; NaN outside the image."""
-        return resample(image, self.grid, run, order=order, outside=np.nan).data[0]
-
-    def show(self, axes: Axes, pixels: np.ndarray, title: str = "") -> None:
-        """Draw colours, or greys from 0 to 1, with the directions and a scale bar."""
-        axes.imshow(pixels, "gray", vmin=0, vmax=1, origin="lower")
-        left, right = _ENDS[self.across]
-        bar = _round_length(self.grid.spacing[1] * _PIXELS / 4)
-        for x, y, text, side in (
-            (0.02, 0.5, left, "left"),
-            (0.98, 0.5, right, "right"),
-            (0.5, 0.95, _ENDS[self.up][1], "center"),
-            (0.02, 0.95, title, "left"),
-            (0.03, 0.07, f"{bar:g} mm", "left"),
-        ):
-            style = {"boxstyle": "square,pad=0.1", "fc": "#0008", "lw": 0}
-            place = axes.transAxes
-            axes.text(
-                x, y, text, c="w", ha=side, va="center", transform=place, bbox=style
-            )
-        axes.plot([8, 8 + bar / self.grid.spacing[1]], [7, 7], c="w", scalex=False)
+        """The slice as rows of pixels, top first; NaN outside the image."""
+        near = image.cropped(image.grid.box_of(self.grid.corners))
+        return resample(near, self.grid, run, order=order, outside=np.nan).data[0, ::-1]
 
 
-def _round_length(most: float) -> float:
-    power = 10 ** np.floor(np.log10(most))
-    return float(max(step * power for step in (1, 2, 5) if step * power <= most))
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Greys or colours from 0 to 1 on a plane, with words at places from 0 to 1."""
+
+    plane: Plane
+    pixels: np.ndarray
+    title: str
+    marks: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def source(self) -> str:
+        stream = BytesIO()
+        picture = fromarray(np.rint(255 * self.pixels).astype(np.uint8))
+        picture.save(stream, "png", compress_level=1)
+        return png_source(stream)
+
+    @property
+    def directions(self) -> str:
+        """The letters at the left, the right and the top."""
+        return _ENDS[self.plane.across] + _ENDS[self.plane.up][1]
+
+    @property
+    def scale_bar(self) -> tuple[float, float]:
+        """A round length in mm, and its share of the panel's width."""
+        width = self.plane.grid.spacing[1] * _PIXELS
+        power = 10 ** np.floor(np.log10(width / 4))
+        length = max(step * power for step in (1, 2, 5) if step * power <= width / 4)
+        return float(length), float(length / width)
 
 
 def three_planes(outline: np.ndarray, through: np.ndarray | None = None) -> list[Plane]:
@@ -74,20 +85,3 @@ def greys(slices: list[np.ndarray]) -> list[np.ndarray]:
     tissue = values[values > low]
     span = np.percentile(tissue, 99.5) - low if tissue.size else 1.0
     return [np.nan_to_num(np.clip((pixels - low) / span, 0, 1)) for pixels in slices]
-
-
-def panels(rows: int, footer: float = 0.0) -> tuple[Figure, list[list[Axes]]]:
-    """Rows of three bare panels, above ``footer`` inches of free space."""
-    height = rows * _INCHES + footer
-    figure = Figure(figsize=(3 * _INCHES, height), dpi=105)
-    share = _INCHES / height
-    grid = [
-        [
-            figure.add_axes((column / 3, 1 - (row + 1) * share, 0.331, 0.993 * share))
-            for column in range(3)
-        ]
-        for row in range(rows)
-    ]
-    for axes in figure.axes:
-        axes.set_axis_off()
-    return figure, grid

@@ -2,11 +2,10 @@
 
 from .folder import check_target, new_file, new_folder
 from .parts import Part, Table, read_part, write_part
-from .record import RECORD, VELOCITY, Record, read_record, write_record
+from .record import RECORD, Record, read_record, write_record
 
 __all__ = [
     "RECORD",
-    "VELOCITY",
     "Part",
     "Record",
     "Table",

@@ -37,5 +37,5 @@ def read_part(path: Path, *, scale: float | None = None) -> Any:
     if path.suffix == ".csv":
         import pandas as pd
 
-        return pd.read_csv(path, float_precision="round_trip")
+        return pd.read_csv(path)
     return io.read(path, scale=scale)

@@ -27,7 +27,7 @@ class Record:
 def write_record(folder: Path, record: Record) -> None:
     """Write the map, then the record that lists the folder's files."""
     mapping = record.mapping
-    if mapping.velocity is not None:
+    if mapping.velocity is not None and not (folder / VELOCITY).exists():
         io.write_vector_field(folder / VELOCITY, mapping.velocity)
     content = {
         "format": FORMAT,

@@ -1,0 +1,19 @@
+"""Register two scans with greedy, files to files: FIXED MOVING FOLDER THREADS.
+
+Leaves ``warped.nii.gz``, ``warp.nii.gz`` and ``affine.txt`` (a RAS matrix) in FOLDER.
+"""
+
+import sys
+
+from picsl_greedy import GreedyFloat3D
+
+fixed, moving, folder, threads = sys.argv[1:]
+common = f"-threads {threads} -V 0"
+pair = f'-i "{fixed}" "{moving}" -m NCC 2x2x2'
+affine, warp = f'"{folder}/affine.txt"', f'"{folder}/warp.nii.gz"'
+for step in (
+    f"-a {pair} -ia-image-centers -n 100x50x0 -o {affine}",
+    f"{pair} -it {affine} -n 100x50x10 -wp 0 -o {warp}",
+    f'-rf "{fixed}" -rm "{moving}" "{folder}/warped.nii.gz" -r {warp} {affine}',
+):
+    GreedyFloat3D().execute(f"{common} {step}")
