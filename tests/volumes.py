@@ -27,7 +27,7 @@ def pebble(points):
 
 
 def scan_of(grid, to_pebble=np.eye(4), noise=0.01, seed=0):  # noqa: B008
-    """``to_pebble`` is a matrix or a function from the scan's points to the pebble's."""
+    """``to_pebble`` takes the scan's points to the pebble's: a matrix or function."""
     points = places(grid)
     points = to_pebble(points) if callable(to_pebble) else moved(to_pebble, points)
     grain = np.random.default_rng(seed).normal(0, noise, grid.shape)

@@ -1,4 +1,4 @@
-"""Apply our transforms with ANTsPy, and print how far it differs: FIXED MOVING FOLDER."""
+"""Apply our transforms with ANTsPy, and print the gaps: FIXED MOVING FOLDER."""
 
 import sys
 

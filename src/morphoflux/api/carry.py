@@ -106,4 +106,4 @@ def is_label_map(image: Image) -> bool:
         return False
     steps = data[..., 1:] != data[..., :-1]
     lone = np.count_nonzero(steps[..., 1:] & steps[..., :-1])
-    return lone < 0.5 * np.count_nonzero(steps) or len(np.unique(data)) <= 16
+    return bool(lone < 0.5 * np.count_nonzero(steps)) or len(np.unique(data)) <= 16

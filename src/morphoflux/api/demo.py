@@ -9,6 +9,7 @@ from .. import io, store
 from ..phantoms import head_pair, jaw_pair
 from ..runtime import Progress
 from .asymmetry import measure_asymmetry
+from .case import Item
 from .change import measure_change
 
 
@@ -29,7 +30,7 @@ def run_demo(
     """Leave the phantoms in ``folder``, and a result each in two folders inside it."""
     store.check_target(folder, overwrite)
     jaws, heads = jaw_pair(), head_pair()
-    phantoms = {
+    phantoms: dict[str, Item] = {
         "left.ply": jaws.left,
         "right.ply": jaws.right,
         "baseline.nii.gz": heads.baseline,

@@ -209,7 +209,7 @@ def _findings(
                 float(spot.radius * cells.spacing[0]),
                 amounts[spot],
                 tests.p_value(spot.z),
-                parent and numbers[parent],
+                None if parent is None else numbers[parent],
             )
         )
     return findings, ids

@@ -184,7 +184,7 @@ class _MatchedFilter:
         self._spectra = run.each(*(partial(fft.rfftn, x, self._sizes) for x in parts))
 
     def __call__(self, radius: float) -> tuple[np.ndarray, np.ndarray]:
-        """At every centre, z and the standard error, if the voxels were all the noise."""
+        """At every centre, z and the standard error, from the voxels' noise alone."""
         reach = int(1.4 * _TAPER * radius)
         reaches = [min(reach, (size - 1) // 2) for size in self._sizes]
         axes = [np.arange(-n, n + 1) for n in reaches]

@@ -14,7 +14,7 @@ from .jit import Kernel, Single1, Single3, helper
 
 def single(array: np.ndarray) -> np.ndarray:
     """The array as kernels take it; copied only if need be."""
-    return np.require(array, float32, "CAW")
+    return np.require(array, float32, ["C", "A", "W"])
 
 
 @lru_cache(maxsize=256)

@@ -125,7 +125,7 @@ class Image:
 
     def box(self, margin: int = 0) -> Box:
         """The voxels that hold every non-zero value, and ``margin`` more each way."""
-        rows = self.data.any(axis=2)
+        rows = np.asarray(self.data.any(axis=2))
         used = rows.any(axis=1), rows.any(axis=0), self.data.any(axis=(0, 1))
         return tuple(
             slice(max(int(at[0]) - margin, 0), min(int(at[-1]) + 1 + margin, size))
