@@ -5,10 +5,11 @@ Leaves ``warped.nii.gz``, ``warp.nii.gz`` and ``affine.txt`` (a RAS matrix) in F
 
 import sys
 
-from picsl_greedy import GreedyFloat3D
+from picsl_greedy import Greedy3D
 
 fixed, moving, folder, threads = sys.argv[1:]
-common = f"-threads {threads} -V 0"
+# GreedyFloat3D is no faster, and on the benchmark's brains it barely deforms.
+common = f"-float -threads {threads} -V 0"
 pair = f'-i "{fixed}" "{moving}" -m NCC 2x2x2'
 affine, warp = f'"{folder}/affine.txt"', f'"{folder}/warp.nii.gz"'
 for step in (
@@ -16,4 +17,4 @@ for step in (
     f"{pair} -it {affine} -n 100x50x10 -wp 0 -o {warp}",
     f'-rf "{fixed}" -rm "{moving}" "{folder}/warped.nii.gz" -r {warp} {affine}',
 ):
-    GreedyFloat3D().execute(f"{common} {step}")
+    Greedy3D().execute(f"{common} {step}")
