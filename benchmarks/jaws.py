@@ -164,29 +164,24 @@ def femurs(data, rng, measure):
         )
 
 
-PARTS = {
-    part.__name__: part
-    for part in (landmarks, bumps, mirror, invariance, labels, femurs)
-}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+def main(description, *functions):
+    parts = {part.__name__: part for part in functions}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     beside = Path(__file__).resolve().parents[2] / "shared" / "data"
     parser.add_argument("--data", type=Path, default=beside)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int)
     args = parser.parse_args()
-    if unknown := set(args.parts) - set(PARTS):
+    if unknown := set(args.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")
 
     def measure(*scan, **sides):
         return morphoflux.measure_asymmetry(*scan, **sides, threads=args.threads)
 
-    for name in args.parts or PARTS:
-        PARTS[name](args.data / "bone", np.random.default_rng(args.seed), measure)
+    for name in args.parts or parts:
+        parts[name](args.data / "bone", np.random.default_rng(args.seed), measure)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, landmarks, bumps, mirror, invariance, labels, femurs)

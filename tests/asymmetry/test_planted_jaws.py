@@ -9,7 +9,7 @@ import trimesh
 
 import morphoflux
 from morphoflux import Grid, Image, Landmarks, Surface, measure_asymmetry
-from morphoflux.asymmetry import Shape, match_sides, paired_bones, read_asymmetry
+from morphoflux.asymmetry import Shape, bones_of, match_sides, read_asymmetry
 from morphoflux.geometry import Frame, affine_from, moved
 from morphoflux.phantoms.jaw import jaw_pair
 from morphoflux.surfaces import occupancy
@@ -82,7 +82,7 @@ def test_swapping_the_sides_turns_the_sign(jaws, measured):
 
 def test_size_stays_in_the_shape_unless_aligned_away(jaws, run):
     larger = jaws.right.moved(MIRROR @ affine_from(1.05 * np.eye(3)))
-    bones = paired_bones(Shape(larger, "left"), Shape(jaws.right, "right"), run)
+    bones = bones_of([Shape(larger, "left"), Shape(jaws.right, "right")], run)
     match = match_sides(*bones, run)
     assert read_asymmetry(match, "rigid", run).measures["max_mm"] > 0.05 * 5.5
     assert read_asymmetry(match, "similarity", run).measures["max_mm"] < 0.02

@@ -1,38 +1,40 @@
 """The asymmetry of one pair of bones."""
 
 from dataclasses import asdict, replace
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..asymmetry import (
-    Asymmetry,
-    Bone,
-    Cluster,
-    Shape,
-    headline,
-    local_score,
-    match_sides,
-    paired_bones,
-    read_asymmetry,
-)
+from ..asymmetry import Asymmetry, Cluster, headline, local_score, read_asymmetry
 from ..errors import InputError
-from ..geometry import RAS_TO_LPS, Image, Landmarks, Surface, moved
+from ..geometry import Image, Landmarks, Surface
 from ..options import AsymmetryOptions, Source
 from ..report.asymmetry import asymmetry_report, signed_colours
 from ..runtime import Progress
 from ..store import Record, Table
-from .carry import is_label_map
-from .case import Case, Item, open_case
+from .asymmetry_atlas import Guide, grey_guide, guided, result_guide, with_carrier
+from .asymmetry_inputs import (
+    OWN_LABELS,
+    SEGMENTATION,
+    Inputs,
+    label_values,
+    one_file,
+    two_files,
+    two_labels,
+    with_segmentation,
+)
+from .asymmetry_marks import (
+    EXCLUDED,
+    UNPAIRED,
+    exclusion_of,
+    landmarks_of,
+    on_the_right,
+)
+from .case import Case, is_path, open_case
 from .result import REPORT, Parts, Result
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_EXCLUSIONS_PER_LENGTH = 10
-_FARTHEST_POINTS = 0.05  # their median distance from the surface, over its length
-_LABELS_NAMED = 12
 
 
 class AsymmetryResult(Result, kind="asymmetry"):
@@ -49,6 +51,11 @@ class AsymmetryResult(Result, kind="asymmetry"):
         return self._part("mirrored_left.ply")
 
     @property
+    def segmentation(self) -> Image | None:
+        """The bones that were found in one scan, as labels on its grid."""
+        return self._part(SEGMENTATION) if SEGMENTATION in self._parts else None
+
+    @property
     def clusters(self) -> "pd.DataFrame":
         """Patches of the right side, the most asymmetric first."""
         return self._table("clusters.csv")
@@ -57,8 +64,8 @@ class AsymmetryResult(Result, kind="asymmetry"):
 def measure_asymmetry(
     scan: Source | None = None,
     *,
-    left: Source | int,
-    right: Source | int,
+    left: Source | int | None = None,
+    right: Source | int | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> AsymmetryResult:
@@ -67,10 +74,12 @@ def measure_asymmetry(
     Parameters
     ----------
     scan
-        A label map that holds both sides.
+        A grey scan, label map, mask or mesh that holds both sides. With nothing else
+        it is taken for two loose bones or for a midline object.
     left, right
-        With ``scan``, the two label values. Otherwise a mesh or a mask each, in any
-        pose: paths, or objects of morphoflux, nibabel, SimpleITK or trimesh.
+        With ``scan``, the two label values: its own, or those of ``atlas_labels``.
+        Otherwise a mesh, a mask or a grey scan each, in any pose. An input is a path,
+        or an object of morphoflux, nibabel, SimpleITK or trimesh.
     progress
         Is called with the name of each stage and the share of it that is done.
     **options
@@ -78,166 +87,107 @@ def measure_asymmetry(
     """
     settings = AsymmetryOptions(**options)
     with open_case(settings, progress) as case:
-        run, values = case.run, {}
-        if scan is None:
-            items, shapes = _two_inputs(case, left, right)
-        else:
-            values = _label_values(left, right)
-            items, shapes = _two_labels(case, scan, values)
-        marks, spots = case.read(landmarks=settings.landmarks, exclude=settings.exclude)
-        with run.stage("Finding the surfaces"):
-            left_bone, right_bone = paired_bones(shapes[0], shapes[1], run)
-        marks = marks and _placed_on(right_bone, marks, case.name("landmarks"))
-        excluded, radius = None, settings.exclude_radius
-        if spots is not None:
-            radius = radius or right_bone.moments.length / _EXCLUSIONS_PER_LENGTH
-            spots = _placed_on(right_bone, spots, case.name("exclude"), radius)
-            excluded = _near(right_bone.surface, spots, radius)
+        run = case.run
+        drawn, spots = case.read(landmarks=settings.landmarks, exclude=settings.exclude)
+        inputs, guide = _found(case, settings, scan, left, right)
+        names = [
+            case.name(role) if item else role
+            for role, item in (("landmarks", drawn), ("exclude", spots))
+        ]
+        marks = landmarks_of(drawn, names[0], inputs, guide, run)
+        radius = settings.exclude_radius
+        exclusion = exclusion_of(spots, names[1], radius, inputs, guide, run)
 
-        match = match_sides(left_bone, right_bone, run)
+        match = inputs.specimen.matched(run)
+        excluded = exclusion.covers(match, inputs) if exclusion else None
         found = read_asymmetry(match, settings.align, run, excluded)
         resolved = {
-            **values,
-            "exclude_radius": radius,
-            "seal_mm": max(left_bone.seal_mm, right_bone.seal_mm),
+            **inputs.labels,
+            "exclude_radius": exclusion and exclusion.radius,
+            "seal_mm": max(match.left.seal_mm, match.right.seal_mm),
             "engine": asdict(match.recipe),
         }
-        figures = _figures(found, marks)
-        summary = case.summary("asymmetry", match.quality, resolved, **figures)
+        figures = _figures(found, marks and on_the_right(marks, match, inputs, run))
+        quality = inputs.specimen.quality + match.quality
+        summary = case.summary("asymmetry", quality, resolved, **figures)
+        if guide and is_path(settings.atlas):
+            summary["inputs"]["atlas"]["path"] = guide.name
 
-    surface = _painted(found)
+    surface, masks = _painted(found, excluded), inputs.specimen.shapes
+    scanned = inputs.items[0] if masks[0].depth and len(inputs.items) == 1 else None
     parts: Parts = {
-        REPORT: lambda run: asymmetry_report(summary, found),
+        REPORT: lambda run: asymmetry_report(summary, found, scanned, masks, run),
         "surface.ply": surface,
         "mirrored_left.ply": replace(found.mirrored_left, frame=surface.frame),
         "clusters.csv": _cluster_table(found.clusters),
+        **inputs.parts,
     }
-    grids = [item.grid if isinstance(item, Image) else None for item in items]
-    spaces = {"right": grids[1], "left": grids[0]}
-    return AsymmetryResult(Record(summary, match.mapping, spaces), parts)
+    return AsymmetryResult(Record(summary, match.mapping, inputs.spaces), parts)
 
 
-def _two_inputs(
-    case: Case, left: Source, right: Source
-) -> tuple[list[Item], list[Shape]]:
-    if isinstance(left, Integral) or isinstance(right, Integral):
+def _found(
+    case: Case, settings: AsymmetryOptions, scan: Source, left: Source, right: Source
+) -> tuple[Inputs, Guide | None]:
+    """Take the way to the two sides that the inputs call for."""
+    level, has_sides = settings.threshold, left is not None
+    if has_sides != (right is not None) or (scan is None and not has_sides):
         raise InputError(
-            "--left and --right are label values only beside a label map. Name the "
-            "label map first, or give a file for each side."
+            "Give both --left and --right, or one scan that holds both sides."
         )
-    items = case.read(left=left, right=right)
-    names = case.name("left"), case.name("right")
-    return items, [_shape(*side) for side in zip(items, names, strict=True)]
-
-
-def _shape(item: Item, name: str) -> Shape:
-    if isinstance(item, Landmarks):
-        raise InputError(
-            f"{name} holds points, but a surface is needed. Give a mesh or a mask, "
-            "and the points as --landmarks."
-        )
-    if isinstance(item, Surface):
-        return Shape(item, name)
-    inside = (item.data != 0) & (item.data == item.data)  # NaN is background too
-    values = item.data[inside]
-    if values.size and values.min() != values.max():
-        _require_labels(item, name)
-        raise InputError(
-            f"{name} holds several labels ({_listed(values)}), so it is not the mask "
-            "of one bone. Name the file first, then a label for --left and --right."
-        )
-    return Shape(Image(inside, item.grid), name)
-
-
-def _label_values(left: Source, right: Source) -> dict[str, int]:
-    values = {}
-    for side, given in (("left", left), ("right", right)):
-        text = str(given)
-        if not text.removeprefix("-").isdecimal() or int(text) == 0:
+    if settings.atlas_labels is not None:
+        if scan is None or not has_sides:
             raise InputError(
-                f"Beside a label map, --{side} is the value of a label: a whole number "
-                f"other than 0, not {text}. For two files, leave the label map out."
+                "--atlas-labels needs a scan, and the values of its two labels as "
+                "--left and --right."
             )
-        values[side] = int(text)
-    if values["left"] == values["right"]:
-        raise InputError(f"--left and --right are both {left}. Give each side's label.")
-    return values
+        labels = label_values(left, right)
+        (item,) = case.read(scan=scan)
+        atlas = grey_guide(case, settings.atlas, settings.atlas_labels, labels)
+        return guided(case, item, atlas, level), atlas
 
-
-def _two_labels(
-    case: Case, scan: Source, values: dict[str, int]
-) -> tuple[list[Item], list[Shape]]:
-    (image,), name = case.read_images(scan=scan), case.name("scan")
-    shapes = []
-    for side, value in values.items():
-        mask = Image(image.data == value, image.grid)
-        is_there = mask.data.any()
-        _require_labels(image.cropped(mask.box()) if is_there else image, name)
-        if not is_there:
-            raise InputError(
-                f"{name} has no label {value}. Give --{side} one of those that it "
-                f"holds: {_listed(image.data[image.data != 0]) or 'it is empty'}."
-            )
-        shapes.append(Shape(mask, f"{name}, label {value}"))
-    return [image, image], shapes
-
-
-def _require_labels(image: Image, name: str) -> None:
-    if image.data.any() and not is_label_map(image):
-        raise InputError(
-            f"{name} holds grey values, not a mask or labels. Segment the bone first, "
-            "and give its mask or its mesh."
-        )
-
-
-def _listed(values: np.ndarray) -> str:
-    labels = [str(int(value)) for value in np.unique(values)]
-    more = ", ..." if len(labels) > _LABELS_NAMED else ""
-    return ", ".join(labels[:_LABELS_NAMED]) + more
-
-
-def _placed_on(bone: Bone, item: Item, name: str, reach: float = 0.0) -> Landmarks:
-    """Check that points lie on a bone; where a file has no tag, as RAS or as LPS."""
-    if not isinstance(item, Landmarks) or np.isnan(item.points).any(axis=1).all():
-        raise InputError(f"{name} holds no points. Give a CSV, fcsv or mrk.json file.")
-    surface, readings = bone.surface, [item.points]
-    if None in (surface.frame.space, item.frame.space):
-        readings.append(moved(RAS_TO_LPS, item.points))
-    gaps = [
-        np.nanmedian([_distances(surface, point).min() for point in points])
-        for points in readings
-    ]
-    if min(gaps) > max(_FARTHEST_POINTS * bone.moments.length, reach):
-        raise InputError(
-            f"{name}: the points lie about {min(gaps):.3g} mm from the right side's "
-            "surface. Place them on the right side, and check their units and whether "
-            "they are RAS or LPS."
-        )
-    return replace(item, points=readings[int(np.argmin(gaps))])
-
-
-def _distances(surface: Surface, point: np.ndarray) -> np.ndarray:
-    return np.linalg.norm(surface.vertices - point, axis=1)
-
-
-def _near(surface: Surface, spots: Landmarks, radius: float) -> np.ndarray:
-    return np.any([_distances(surface, at) <= radius for at in spots.points], axis=0)
+    guide = None if settings.atlas is None else result_guide(case, settings.atlas)
+    if not has_sides:
+        (item,) = case.read(scan=scan)
+        if guide:
+            return guided(case, item, guide, level), guide
+        return with_segmentation(one_file(case, item, level), OWN_LABELS), None
+    if scan is None:
+        inputs = two_files(case, left, right, level)
+    else:
+        inputs = two_labels(case, scan, label_values(left, right))
+    return with_carrier(inputs, guide, case.run) if guide else inputs, guide
 
 
 def _figures(found: Asymmetry, marks: Landmarks | None) -> dict[str, Any]:
     left, right = found.match.left, found.match.right
     local = found.at_landmarks(marks) if marks else []
+    names, plane = found.match.names, found.plane
+    places = marks.points.tolist() if marks else []
     return {
         "headline": headline(found),
         "length_mm": right.extent_mm,
         "mm_assumed": any(b.surface.frame.mm_per_unit is None for b in (left, right)),
         **found.measures,
         "volume_ratio": left.volume_mm3 / right.volume_mm3,
+        "sides": {
+            "left": names.labels[0],
+            "right": names.labels[1],
+            "named_by": names.source,
+        },
+        "plane": plane
+        and {"point_mm": plane.point.tolist(), "normal": plane.normal.tolist()},
+        "unpaired_share": found.match.unpaired_share,
         "sizes": {"left": left.sizes, "right": right.sizes},
         "scores": {"global": None, "local": local_score(local)},
         "landmarks": [
-            {"name": name, "magnitude_mm": value}
-            for name, value in zip(marks.names if marks else (), local, strict=True)
+            {
+                "name": name,
+                "position_mm": None if np.isnan(place).any() else place,
+                "magnitude_mm": value,
+            }
+            for name, place, value in zip(
+                marks.names if marks else (), places, local, strict=True
+            )
         ],
         "fit": asdict(found.match.evidence),
         "alignment": found.alignment.tolist(),
@@ -245,10 +195,13 @@ def _figures(found: Asymmetry, marks: Landmarks | None) -> dict[str, Any]:
     }
 
 
-def _painted(found: Asymmetry) -> Surface:
+def _painted(found: Asymmetry, excluded: np.ndarray | None) -> Surface:
     """The right side with its values; ``dx dy dz`` are in the frame of its file."""
     surface, features = found.match.right.surface, found.features
     steps = features.displacement / surface.frame.to_world.diagonal()[:3]
+    left_out = np.where(found.match.unpaired, UNPAIRED, 0).astype(np.int32)
+    if excluded is not None:
+        left_out[excluded] = EXCLUDED
     values = {
         **dict(zip(("dx", "dy", "dz"), steps.T, strict=True)),
         "magnitude": features.magnitude,
@@ -256,6 +209,7 @@ def _painted(found: Asymmetry) -> Surface:
         "signed_distance": features.signed_distance,
         "cluster_magnitude": found.magnitude_ids,
         "cluster_direction": found.direction_ids,
+        "left_out": left_out,
     }
     return replace(surface, values=values, colours=signed_colours(found))
 

@@ -17,6 +17,7 @@ def robust_alignment(
     areas: np.ndarray,
     kind: Alignment,
     noise_mm: float,
+    rounds: int = _ROUNDS,
 ) -> np.ndarray:
     """Give the matrix, with no reflection, that brings most of source onto target.
 
@@ -24,11 +25,26 @@ def robust_alignment(
     median point, or as ``noise_mm`` if that is more.
     """
     matrix = _least_squares(source, target, areas, kind)
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         gaps = np.linalg.norm(moved(matrix, source) - target, axis=1)
         usual = max(weighted_median(gaps, areas), noise_mm)
         matrix = _least_squares(source, target, areas / (1 + (gaps / usual) ** 2), kind)
     return matrix
+
+
+def mirror_alignment(
+    source: np.ndarray,
+    target: np.ndarray,
+    areas: np.ndarray,
+    noise_mm: float,
+    rounds: int = _ROUNDS,
+) -> np.ndarray:
+    """Give the reflection in a plane that brings most of source onto target."""
+    # A fit that must also bring target onto source is its own inverse.
+    there, back = np.vstack([source, target]), np.vstack([target, source])
+    twice = np.tile(areas, 2)
+    mirrored = moved(MIRROR, there)
+    return robust_alignment(mirrored, back, twice, "rigid", noise_mm, rounds) @ MIRROR
 
 
 def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:

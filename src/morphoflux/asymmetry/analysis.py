@@ -9,10 +9,11 @@ from ..geometry import Landmarks, Surface, moved
 from ..options import Alignment
 from ..runtime import Run
 from ..surfaces import vertex_areas, weighted_mean
-from .alignment import MIRROR, robust_alignment
+from .alignment import MIRROR, mirror_alignment, robust_alignment
 from .clusters import Cluster, cluster_ids, describe_clusters
 from .features import Features, patch_around, read_features, top_mean
 from .matching import Match
+from .plane import Plane
 
 _NOISE_VOXELS, _THRESHOLD_VOXELS = 0.5, 2.0
 _COSINE_NOISE = 0.1
@@ -29,7 +30,7 @@ class Asymmetry:
     """The matrix that mirrors the left bone and lays it on the right one."""
     features: Features
     areas: np.ndarray
-    """Each vertex's area in mm², or 0 if it is excluded."""
+    """Each vertex's area in mm², or 0 if it is excluded or has no counterpart."""
     weights: np.ndarray
     """The same, but for both sides alike, so that swapping them moves no measure."""
     magnitude_ids: np.ndarray
@@ -41,6 +42,13 @@ class Asymmetry:
     @property
     def mirrored_left(self) -> Surface:
         return self.match.left.surface.moved(self.alignment)
+
+    @property
+    def plane(self) -> Plane | None:
+        """A midline object's plane. Only a rigid alignment is a mirror in one."""
+        first = self.match.plane
+        is_mirror = np.allclose(self.alignment @ self.alignment, np.eye(4), atol=1e-6)
+        return Plane.of(self.alignment, first) if first and is_mirror else first
 
     @property
     def measures(self) -> dict[str, float]:
@@ -75,12 +83,16 @@ def read_asymmetry(
 ) -> Asymmetry:
     """Take the pose out of the correspondences, and measure what is left.
 
-    Vertices marked ``excluded`` keep their features, but count in nothing.
+    Vertices that are ``excluded`` or unpaired keep their features, but count in
+    nothing.
     """
     surface = match.right.surface
     vertices, areas = surface.vertices, vertex_areas(surface)
     on_left = vertex_areas(Surface(match.partners, surface.faces))
     weights = areas / areas.sum() + on_left / on_left.sum()
+    # Where next to nothing has a counterpart the fit has failed, and says so.
+    if weighted_mean(~match.unpaired, areas) > _SMALLEST_REST:
+        areas, weights = areas * ~match.unpaired, weights * ~match.unpaired
     if excluded is not None:
         if weighted_mean(~excluded, areas) < _SMALLEST_REST:
             raise InputError(
@@ -93,7 +105,10 @@ def read_asymmetry(
 
     with run.stage("Measuring"):
         partners = moved(MIRROR, match.partners)
-        pose = robust_alignment(partners, vertices, weights, align, noise)
+        if match.plane is not None and align == "rigid":
+            pose = mirror_alignment(match.partners, vertices, weights, noise) @ MIRROR
+        else:
+            pose = robust_alignment(partners, vertices, weights, align, noise)
         features = read_features(surface, moved(pose, partners) - vertices, noise)
         by_size, by_direction = run.each(
             lambda: cluster_ids(vertices, areas, features.magnitude, noise, run),

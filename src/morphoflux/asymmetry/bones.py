@@ -1,6 +1,6 @@
 """The two sides of a pair, each as the outside of a solid with its sizes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -17,6 +17,8 @@ from ..surfaces import (
     sealed,
     solid_moments,
     vertex_areas,
+    voxel_length,
+    weighted_mean,
     without_specks,
 )
 
@@ -27,6 +29,8 @@ _MOST_VOXELS_ACROSS = 600  # a finer mask is thinned out before it is meshed
 _MOST_TUNNELS = 5  # a hip has two and a vertebra three; more are pores
 _SEALS_PER_LENGTH = 40
 _FEWEST_VOXELS = 50
+_CUT_SHARE = 0.005  # of the surface, on one face of the scan
+_CUT_DEPTH = 0.5  # voxels inside the outermost centres, that a cut still rounds off
 _THINNEST = 1e-4  # volume over area times length; a plate of 1 in 5000 has this
 
 
@@ -39,7 +43,16 @@ class Bone:
     volume_mm3: float
     voxel_mm: float
     seal_mm: float = 0.0
-    cut_share: float = 0.0  # of the surface, that lies on the edge of the scan
+    cuts: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))
+    """The faces of the scan that cut it, as planes that are positive past the view."""
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.cuts) > 0
+
+    def out_of_view(self, points: np.ndarray) -> np.ndarray:
+        """Mark the points (..., 3) on a cut face or past it."""
+        return np.asarray((points @ self.cuts[:, :3].T + self.cuts[:, 3] > 0).any(-1))
 
     @property
     def extent_mm(self) -> float:
@@ -61,21 +74,36 @@ class Shape:
 
     value: Surface | Image
     name: str
+    depth: Image | None = None
+    """For a mask that was drawn from grey values, how deep each place is in bone."""
+    scanned: Grid | None = None
+    """The whole scan's grid, where the mask covers only a part of it."""
+
+    @property
+    def mask(self) -> Image:
+        if isinstance(self.value, Surface):
+            raise TypeError(f"{self.name} is a mesh")
+        return self.value
 
 
-def paired_bones(left: Shape, right: Shape, run: Run) -> tuple[Bone, Bone]:
-    """Give the left and the right bone.
+def bones_of(shapes: list[Shape], run: Run) -> list[Bone]:
+    """Give the bone of each shape.
 
-    If one mask is porous both are sealed alike, or the sealing would pass for
-    asymmetry.
+    If one mask is porous all are sealed alike, or the sealing would pass for
+    asymmetry. Bone in a grey scan always is.
     """
-    sides = run.each(*(partial(_read, shape) for shape in (left, right)))
-    bones = run.each(*(partial(_bone, side, 0.0, run) for side in sides))
-    masked = (b for b, side in zip(bones, sides, strict=True) if b is not side)
-    if any(genus(bone.surface) > _MOST_TUNNELS for bone in masked):
-        radius = min(bone.moments.length for bone in bones) / _SEALS_PER_LENGTH
-        bones = run.each(*(partial(_bone, side, radius, run) for side in sides))
-    return bones[0], bones[1]
+    sides = run.each(*(partial(_read, shape) for shape in shapes))
+    masks = [side for side in sides if isinstance(side, _Mask)]
+    if masks and all(mask.depth is not None for mask in masks):
+        lengths = [voxel_length(mask.voxels) for mask in masks]
+    else:
+        bones = run.each(*(partial(_bone, side, 0.0, run) for side in sides))
+        masked = (b for b, side in zip(bones, sides, strict=True) if b is not side)
+        if all(genus(bone.surface) <= _MOST_TUNNELS for bone in masked):
+            return bones
+        lengths = [bone.moments.length for bone in bones]
+    radius = min(lengths) / _SEALS_PER_LENGTH
+    return run.each(*(partial(_bone, side, radius, run) for side in sides))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,23 +113,24 @@ class _Mask:
     voxels: Image
     volume_mm3: float
     scanned: Grid
+    depth: Image | None
 
 
 def _read(shape: Shape) -> Bone | _Mask:
     if isinstance(shape.value, Surface):
         return _mesh_bone(shape.value, shape.name)
-    return _clean_mask(shape.value, shape.name)
+    return _clean_mask(shape)
 
 
 def _bone(side: Bone | _Mask, seal_mm: float, run: Run) -> Bone:
     if isinstance(side, Bone):
         return side
     mask = side.voxels
-    surface = outer_surface(sealed(mask, seal_mm) if seal_mm else mask, run)
+    surface = outer_surface(sealed(mask, seal_mm) if seal_mm else mask, run, side.depth)
     moments = solid_moments(surface)
     voxel = max(mask.grid.voxel_mm3 ** (1 / 3), moments.length / VOXELS_PER_LENGTH)
-    cut = _cut_share(surface, side.scanned)
-    return Bone(surface, moments, side.volume_mm3, voxel, seal_mm, cut)
+    cuts = _cuts(surface, side.scanned)
+    return Bone(surface, moments, side.volume_mm3, voxel, seal_mm, cuts)
 
 
 def _mesh_bone(mesh: Surface, name: str) -> Bone:
@@ -119,8 +148,8 @@ def _mesh_bone(mesh: Surface, name: str) -> Bone:
     )
 
 
-def _clean_mask(whole: Image, name: str) -> _Mask:
-    whole = whole.row_major()
+def _clean_mask(shape: Shape) -> _Mask:
+    whole, name = shape.mask.row_major(), shape.name
     if (count := np.count_nonzero(whole.data)) < _FEWEST_VOXELS:
         raise InputError(
             f"{name}: the mask holds {count} voxels, too few to have a shape. "
@@ -128,7 +157,7 @@ def _clean_mask(whole: Image, name: str) -> _Mask:
         )
     mask = without_specks(whole)
     volume = np.count_nonzero(mask.data) * mask.grid.voxel_mm3
-    return _Mask(_thinned(mask), volume, whole.grid)
+    return _Mask(_thinned(mask), volume, shape.scanned or whole.grid, shape.depth)
 
 
 def _thinned(mask: Image) -> Image:
@@ -138,7 +167,11 @@ def _thinned(mask: Image) -> Image:
     return Image(data, Grid(data.shape, mask.grid.affine * [*steps, 1]))
 
 
-def _cut_share(surface: Surface, grid: Grid) -> float:
-    at, areas = grid.to_index(surface.vertices), vertex_areas(surface)
-    beyond = np.hstack([at < 0, at > np.array(grid.shape) - 1])
-    return max(float(areas[side].sum() / areas.sum()) for side in beyond.T)
+def _cuts(surface: Surface, grid: Grid) -> np.ndarray:
+    """The faces of a scan on which much of a surface lies, in voxels past them."""
+    to_index = grid.inverse[:3]
+    planes = np.vstack([-to_index, to_index])
+    planes[3:, 3] -= np.array(grid.shape) - 1
+    beyond = surface.vertices @ planes[:, :3].T + planes[:, 3] > 0
+    shares = weighted_mean(beyond, vertex_areas(surface))
+    return planes[shares > _CUT_SHARE] + [0, 0, 0, _CUT_DEPTH]

@@ -1,6 +1,6 @@
 """Finds, for each vertex of the right side, the same place on the left."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,10 @@ from ..runtime import Run
 from ..surfaces import SurfaceIndex, occupancy, vertex_areas, weighted_mean
 from .alignment import MIRROR
 from .bones import VOXELS_PER_LENGTH, Bone
-from .verdict import SURELY_MIRRORED, Evidence, judge
+from .counterparts import lost_parts
+from .plane import Plane
+from .sides import SideNames
+from .verdict import SURELY_MIRRORED, Evidence, judge, judge_halves
 
 # Surfaces meet under almost any recipe. Wide smoothing of the force is what makes a
 # process move as a whole, and a high weak force keeps flat parts from sliding.
@@ -44,12 +47,23 @@ class Match:
     mapping: Mapping
     partners: np.ndarray
     """For each right vertex, its place on the left bone."""
+    unpaired: np.ndarray
+    """Marks the right vertices whose place is cut off or missing on either side."""
     recipe: Recipe
     evidence: Evidence
+    plane: Plane | None = None
+    """Where the sides are the halves of one object, the plane that parts them."""
+    names: SideNames = field(default_factory=SideNames)
+
+    @property
+    def unpaired_share(self) -> float:
+        return float(weighted_mean(self.unpaired, vertex_areas(self.right.surface)))
 
     @property
     def quality(self) -> Quality:
-        return judge(self.left, self.right, self.evidence)
+        if self.plane is not None:
+            return judge_halves(self.right, self.evidence, self.names)
+        return judge(self.left, self.right, self.evidence, self.names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +85,15 @@ class _Side:
         areas = vertex_areas(surface)[some]
         return cls(bone, image, SurfaceIndex(surface), surface.vertices[some], areas)
 
+    def scan(self, placement: np.ndarray, run: Run) -> Scan:
+        """Past a cut nothing is known, so nothing there is compared."""
+        image, unseen = self.image.moved(placement), None
+        if self.bone.is_cut:
+            voxels = np.moveaxis(np.indices(image.grid.shape), 0, -1)
+            past = self.bone.out_of_view(self.image.grid.to_world(voxels))
+            unseen = Image(past, image.grid)
+        return prepare(image, run, exclude=unseen)
+
 
 def _spacing(bone: Bone) -> float:
     """The usual voxel, but finer for a slender bone and coarser for a squat one."""
@@ -79,38 +102,81 @@ def _spacing(bone: Bone) -> float:
     return float(max(usual, np.cbrt(box.prod() / _MOST_VOXELS)))
 
 
-def match_sides(left: Bone, right: Bone, run: Run) -> Match:
-    """Register the mirrored left bone to the right one, from any pose."""
+def match_sides(
+    left: Bone, right: Bone, run: Run, mirror: np.ndarray | None = None
+) -> Match:
+    """Register the mirrored left bone to the right one, from any pose.
+
+    A ``mirror`` that already lays the one on the other spares the search.
+    """
     with run.stage("Voxelising"):
-        sides = run.each(*(partial(_Side.of, bone, run) for bone in (right, left)))
-        mirrored = _laid_on(right, left, MIRROR)
-        images = sides[0].image, sides[1].image.moved(mirrored)
-        fixed, moving = run.each(*(partial(prepare, image, run) for image in images))
-    spacing = np.sqrt(images[0].grid.spacing[0] * images[1].grid.spacing[0])
-    # Three levels for every bone, so that no measure jumps between two alike.
-    coarsest = float(min(fixed.length, moving.length) / spacing / 6)
-    recipe = replace(BONE_RECIPE, spacing=float(spacing), coarsest=coarsest)
+        sides = _sides(right, left, run)
+        placement = _laid_on(right, left, MIRROR) if mirror is None else mirror
+        fixed, moving, recipe = _prepared(sides, placement, run)
+    if mirror is None:
+        pose = _pose(fixed, moving, recipe, run)
+    else:
+        pose = Mapping(np.eye(4), np.eye(4))
+    fitted = fit(fixed, moving, recipe, run, start=pose.linear)
+    mapping = _undoing(placement, fitted.mapping)
 
-    pose = _pose(fixed, moving, recipe, run)
-    mapping = _undoing(
-        mirrored, fit(fixed, moving, recipe, run, start=pose.linear).mapping
-    )
-
-    misfit, unmirrored_misfit = _misfit(sides, _undoing(mirrored, pose), run), None
-    if misfit > SURELY_MIRRORED:
-        plain = _laid_on(right, left, np.eye(4))
-        pose = _pose(fixed, prepare(sides[1].image.moved(plain), run), recipe, run)
-        unmirrored_misfit = _misfit(sides, _undoing(plain, pose), run)
+    misfit, unmirrored_misfit = _misfit(sides, _undoing(placement, pose), run), None
+    if misfit > SURELY_MIRRORED and mirror is None:
+        unmirrored_misfit = _posed_misfit(sides, np.eye(4), run)
 
     with run.stage("Matching the surfaces"):
-        partners = map_points(mapping, right.surface.vertices, run)
-        partners = _snapped(partners, sides[1], run)
+        carried = map_points(mapping, right.surface.vertices, run)
+        steps = sides[1].index.nearest(carried, run) - carried
+        gaps = np.linalg.norm(steps, axis=1) / (_MATCHED_WITHIN * left.voxel_mm)
+        # Close the small gaps that a smooth map leaves; large ones are no match.
+        partners = carried + steps * np.clip(2 - gaps, 0, 1)[:, None]
+        unseen = right.out_of_view(right.surface.vertices) | left.out_of_view(partners)
+        lost, stumps = lost_parts(right.surface, carried, ~unseen)
+        unpaired = unseen | lost | (gaps > 1)
         unmatched = max(
             float(weighted_mean(gaps > _MATCHED_WITHIN * onto.bone.voxel_mm, areas))
             for gaps, areas, onto in _gaps(sides, mapping, run)
         )
-    evidence = Evidence(misfit, unmirrored_misfit, unmatched)
-    return Match(left, right, mapping, partners, recipe, evidence)
+    evidence = Evidence(misfit, unmirrored_misfit, unmatched, stumps)
+    return Match(left, right, mapping, partners, unpaired, recipe, evidence)
+
+
+def map_between(one: Bone, other: Bone, run: Run) -> Mapping:
+    """Map a bone to the same bone, of the same side, of another individual."""
+    placement = _laid_on(one, other, np.eye(4))
+    fixed, moving, recipe = _prepared(_sides(one, other, run), placement, run)
+    start = _pose(fixed, moving, recipe, run).linear
+    return _undoing(placement, fit(fixed, moving, recipe, run, start=start).mapping)
+
+
+def misfit_between(one: Bone, other: Bone, flip: np.ndarray, run: Run) -> float:
+    """The misfit after the best similarity, with ``flip`` a mirror or the identity."""
+    return _posed_misfit(_sides(one, other, run), flip, run)
+
+
+def _sides(right: Bone, left: Bone, run: Run) -> list[_Side]:
+    if right is left:
+        return [_Side.of(right, run)] * 2
+    return run.each(*(partial(_Side.of, bone, run) for bone in (right, left)))
+
+
+def _prepared(
+    sides: list[_Side], placement: np.ndarray, run: Run
+) -> tuple[Scan, Scan, Recipe]:
+    fixed, moving = run.each(
+        partial(sides[0].scan, np.eye(4), run), partial(sides[1].scan, placement, run)
+    )
+    spacing = np.sqrt(fixed.image.grid.spacing[0] * moving.image.grid.spacing[0])
+    # Three levels for every bone, so that no measure jumps between two alike.
+    coarsest = float(min(fixed.length, moving.length) / spacing / 6)
+    recipe = replace(BONE_RECIPE, spacing=float(spacing), coarsest=coarsest)
+    return fixed, moving, recipe
+
+
+def _posed_misfit(sides: list[_Side], flip: np.ndarray, run: Run) -> float:
+    placement = _laid_on(sides[0].bone, sides[1].bone, flip)
+    pose = _pose(*_prepared(sides, placement, run), run)
+    return _misfit(sides, _undoing(placement, pose), run)
 
 
 def _pose(fixed: Scan, moving: Scan, recipe: Recipe, run: Run) -> Mapping:
@@ -131,27 +197,18 @@ def _undoing(placement: np.ndarray, mapping: Mapping) -> Mapping:
     return replace(mapping, to_moving=np.linalg.inv(placement) @ mapping.to_moving)
 
 
-def _snapped(points: np.ndarray, onto: _Side, run: Run) -> np.ndarray:
-    """Close the small gaps that a smooth map leaves; large ones are no match."""
-    steps = onto.index.nearest(points, run) - points
-    gaps = np.linalg.norm(steps, axis=1, keepdims=True) / onto.bone.voxel_mm
-    return points + steps * np.clip(2 - gaps / _MATCHED_WITHIN, 0, 1)
-
-
 def _gaps(
     sides: list[_Side], mapping: Mapping, run: Run
 ) -> list[tuple[np.ndarray, np.ndarray, _Side]]:
     """Carry each side's probes to the other: their distances, areas and that side."""
     right, left = sides
-    ways = (right, left, mapping), (left, right, mapping.inverse())
-    return [
-        (
-            onto.index.distances(map_points(way, side.probes, run), run),
-            side.probe_areas,
-            onto,
-        )
-        for side, onto, way in ways
-    ]
+    found = []
+    for side, onto, way in (right, left, mapping), (left, right, mapping.inverse()):
+        carried = map_points(way, side.probes, run)
+        unseen = side.bone.out_of_view(side.probes) | onto.bone.out_of_view(carried)
+        areas = side.probe_areas * (unseen.all() | ~unseen)
+        found.append((onto.index.distances(carried, run), areas, onto))
+    return found
 
 
 def _misfit(sides: list[_Side], mapping: Mapping, run: Run) -> float:

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 from ..geometry import Quality
 from .bones import Bone
+from .counterparts import Stump
+from .sides import SideNames, opening
 
 # True pairs of femurs and hips, and mirrored jaws of different mice, have a misfit
 # under 0.02. Two bones of one side have over 0.05.
 SURELY_MIRRORED = 0.015
 _DOUBTFUL_MISFIT, _FAILED_MISFIT = 0.05, 0.15
+_HALVES_MISFITS = 0.04, 0.1
 _CLEARLY_CLOSER = 0.8
 _DOUBTFUL_UNMATCHED, _FAILED_UNMATCHED = 0.02, 0.25
 _DOUBTFUL_SCALE, _FAILED_SCALE = 1.15, 1.5
-_DOUBTFUL_CUT = 0.01
 
 
 @dataclass(frozen=True)
@@ -24,25 +26,60 @@ class Evidence:
     """None where the mirrored fit left no doubt."""
     unmatched_share: float
     """Of either surface, that the full map leaves over two voxels from the other."""
+    stumps: list[Stump]
 
 
-def judge(left: Bone, right: Bone, evidence: Evidence) -> Quality:
-    return (
-        _kinship(evidence)
-        + _scale(left.extent_mm, right.extent_mm)
-        + _graded(
-            evidence.unmatched_share,
-            (_DOUBTFUL_UNMATCHED, _FAILED_UNMATCHED),
-            f"{evidence.unmatched_share:.0%} of one surface found no counterpart on "
-            "the other. A part may be broken off or segmented on one side only; the "
-            "asymmetry there is understated.",
-        )
-        + _cut(left, "left")
-        + _cut(right, "right")
+def judge(left: Bone, right: Bone, evidence: Evidence, names: SideNames) -> Quality:
+    quality = _kinship(evidence) + _completeness(evidence, names)
+    if not (left.is_cut or right.is_cut):
+        quality += _scale(left.extent_mm, right.extent_mm, names)
+    return quality + _cut(left, names.full[0]) + _cut(right, names.full[1])
+
+
+def judge_halves(half: Bone, evidence: Evidence, names: SideNames) -> Quality:
+    symmetry = graded(
+        evidence.misfit,
+        _HALVES_MISFITS,
+        "The object is far from its own mirror image about any plane. It may be one "
+        "bone of a pair, or hold other parts; give both sides, or --atlas.",
+    )
+    return symmetry + _completeness(evidence, names) + _cut(half, "the object")
+
+
+def likeness(misfit: float) -> Quality:
+    """Judge how like the atlas's bone the one is that was named after it."""
+    return graded(
+        misfit,
+        (_DOUBTFUL_MISFIT, _FAILED_MISFIT),
+        "Neither side is much like the atlas's, so their names may be wrong. The "
+        "atlas may show another bone.",
     )
 
 
-def _graded(value: float, limits: tuple[float, float], reason: str) -> Quality:
+def _stump(stump: Stump, names: SideNames) -> str:
+    place = ", ".join(f"{value:z.4g}" for value in stump.center_mm)
+    side = opening(names.full[0 if stump.on_left else 1])
+    part = f"the part that lies around ({place}) on {names.short[1]}"
+    if stump.is_left_out:
+        return f"{side} lacks {part}. It seems broken off, and is left out."
+    return (
+        f"{side} has far less of {part}. It was measured as stunted; if it is broken "
+        "off, --exclude it."
+    )
+
+
+def _completeness(evidence: Evidence, names: SideNames) -> Quality:
+    stumps = Quality(tuple(_stump(stump, names) for stump in evidence.stumps))
+    return stumps + graded(
+        evidence.unmatched_share,
+        (_DOUBTFUL_UNMATCHED, _FAILED_UNMATCHED),
+        f"{evidence.unmatched_share:.0%} of one surface found no counterpart on the "
+        "other, and is left out. A part may be broken off, or segmented on one side "
+        "only.",
+    )
+
+
+def graded(value: float, limits: tuple[float, float], reason: str) -> Quality:
     if value > limits[1]:
         return Quality(failures=(reason,))
     return Quality((reason,) if value > limits[0] else ())
@@ -56,7 +93,7 @@ def _kinship(evidence: Evidence) -> Quality:
             "same side. Check the files, and that neither was mirrored already."
         )
         return Quality(failures=(reason,))
-    return _graded(
+    return graded(
         mirrored,
         (_DOUBTFUL_MISFIT, _FAILED_MISFIT),
         "The shapes differ far more than two sides usually do. They may be two "
@@ -64,18 +101,18 @@ def _kinship(evidence: Evidence) -> Quality:
     )
 
 
-def _scale(left: float, right: float) -> Quality:
-    return _graded(
+def _scale(left: float, right: float, names: SideNames) -> Quality:
+    return graded(
         max(left / right, right / left),
         (_DOUBTFUL_SCALE, _FAILED_SCALE),
-        f"The left side is {left:.4g} mm long and the right {right:.4g} mm. Check "
-        "that both files have the same scale and units.",
+        f"{opening(names.full[0])} is {left:.4g} mm long and {names.short[1]} "
+        f"{right:.4g} mm. Check that both have the same scale and units.",
     )
 
 
 def _cut(bone: Bone, side: str) -> Quality:
     reason = (
-        f"The {side} bone seems cut off by the edge of the scan, so its size and the "
-        "asymmetry near the cut are not the whole bone's."
+        f"{opening(side)} is cut off by the edge of the scan. Only the surface that "
+        "both sides show is measured, and the sizes are not the whole bone's."
     )
-    return Quality((reason,) if bone.cut_share > _DOUBTFUL_CUT else ())
+    return Quality((reason,) if bone.is_cut else ())

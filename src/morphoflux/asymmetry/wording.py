@@ -1,8 +1,10 @@
 """The answer in plain words."""
 
 import math
+from collections.abc import Iterable
 
 from .analysis import Asymmetry
+from .sides import opening
 
 _SAME_VOLUME = 0.0005
 _ALONG_THE_SURFACE = 0.3  # a cosine nearer to zero
@@ -10,7 +12,7 @@ _ALONG_THE_SURFACE = 0.3  # a cosine nearer to zero
 
 def headline(asymmetry: Asymmetry) -> str:
     """Say which side is larger, and where and by how much the shapes differ most."""
-    return f"{_size(asymmetry)} {_shape(asymmetry)}"
+    return f"{_size(asymmetry)} {_shape(asymmetry)}{_whereabouts(asymmetry)}"
 
 
 def decimals_for(asymmetry: Asymmetry) -> int:
@@ -22,12 +24,27 @@ def _mm(value: float) -> str:
     return f"{float(f'{value:.2g}'):g} mm"
 
 
+def _place(point: Iterable[float], asymmetry: Asymmetry) -> str:
+    digits = decimals_for(asymmetry)
+    return f"({', '.join(f'{value:z.{digits}f}' for value in point)})"
+
+
+def _whereabouts(asymmetry: Asymmetry) -> str:
+    if asymmetry.match.names.source:
+        return ""
+    centre = _place(asymmetry.match.left.moments.centroid, asymmetry)
+    return f" Nothing tells left from right here; side A lies around {centre}."
+
+
 def _size(asymmetry: Asymmetry) -> str:
+    if asymmetry.match.left.is_cut or asymmetry.match.right.is_cut:
+        return "The scan cuts the bone off, so the sides' sizes cannot be compared."
     ratio = asymmetry.match.left.volume_mm3 / asymmetry.match.right.volume_mm3
     if abs(ratio - 1) < _SAME_VOLUME:
         return "The two sides have the same volume."
     how = f"{100 * abs(ratio - 1):.1f} % {'larger' if ratio > 1 else 'smaller'}"
-    return f"The left side is {how} than the right, by volume."
+    names = asymmetry.match.names
+    return f"{opening(names.full[0])} is {how} than {names.short[1]}, by volume."
 
 
 def _shape(asymmetry: Asymmetry) -> str:
@@ -41,9 +58,9 @@ def _shape(asymmetry: Asymmetry) -> str:
         how = "is shifted against"
     else:
         how = "stands out beyond" if top.normal_cosine > 0 else "falls short of"
-    digits = decimals_for(asymmetry)
-    place = ", ".join(f"{value:z.{digits}f}" for value in top.center_mm)
+    names = asymmetry.match.names
     return (
-        f"The shapes differ by {mean} on average, and most around ({place}) on the "
-        f"right side, where the left {how} the right by {_mm(top.magnitude_mm)}."
+        f"The shapes differ by {mean} on average, and most around "
+        f"{_place(top.center_mm, asymmetry)} on {names.full[1]}, where "
+        f"{names.short[0]} {how} {names.short[1]} by {_mm(top.magnitude_mm)}."
     )

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from skimage.measure import marching_cubes
 
-from ..geometry import Grid, Surface, affine_from, moved
+from ..geometry import Grid, Image, Surface, affine_from, moved
 
 # Each limb is a chain of balls (x, y, z, radius) in mm, squeezed along x by a factor.
 # x points outward, y forward and z up.
@@ -73,6 +74,39 @@ def bump(
     heights = peak * np.exp(-((points - centre) ** 2).sum(axis=1) / (2 * width**2))
     ways = towards - points
     return ways * (heights / np.linalg.norm(ways, axis=1))[:, None]
+
+
+def grey_scan(
+    meshes: list[Surface], spacing: float, noise: float = 0.08, seed: int = 0
+) -> Image:
+    """Scan closed meshes, with blur and with ``noise`` as a share of the contrast."""
+    points = np.vstack([mesh.vertices for mesh in meshes])
+    fine = Grid.around(points, np.eye(3), spacing / 2, 8 * spacing, multiple=2)
+    blocks = np.column_stack([np.array(fine.shape) // 2, [2, 2, 2]]).ravel()
+    shares = enclosed(meshes, fine).reshape(blocks).mean(axis=(1, 3, 5))
+    grey = ndimage.gaussian_filter(shares, 0.5)
+    grey += np.random.default_rng(seed).normal(0, noise, grey.shape)
+    return Image(np.rint(300 + 1000 * grey).astype(np.int16), fine.binned(2))
+
+
+def enclosed(meshes: list[Surface], grid: Grid) -> np.ndarray:
+    """Mark the voxel centres in closed meshes, by counting crossings along rays."""
+    crossings = np.zeros(grid.shape, np.int8)
+    for mesh in meshes:
+        corners = grid.to_index(mesh.vertices)[mesh.faces.T] + [1e-6, 2.3e-6, 0]
+        first = np.ceil(corners.min(axis=0)[:, :2]).astype(int)
+        spans = corners.max(axis=0)[:, :2] - first
+        for step in np.ndindex(*(spans.max(axis=0).astype(int) + 1)):
+            near = (spans >= step).all(axis=1)
+            rays = first[near] + step
+            x, y = np.moveaxis(corners[:, near, :2] - rays, 2, 0)
+            areas = np.roll(x * np.roll(y, -1, 0) - y * np.roll(x, -1, 0), -1, 0)
+            hit = (areas > 0).all(axis=0) | (areas < 0).all(axis=0)
+            whole = areas.sum(axis=0)[hit]
+            depths = (areas * corners[:, near, 2]).sum(axis=0)[hit] / whole
+            at = *rays[hit].T, np.ceil(depths).astype(int)
+            np.add.at(crossings, at, np.sign(whole).astype(np.int8))
+    return crossings.cumsum(axis=2, dtype=np.int8) != 0
 
 
 def _jaw(axes: np.ndarray, spacing: float) -> Surface:

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..asymmetry import Asymmetry, decimals_for
-from ..geometry import Surface, affine_from, moved
+from ..asymmetry import Asymmetry, Shape, decimals_for
+from ..fields import resample
+from ..geometry import Grid, Image, Surface, affine_from, moved
+from ..runtime import Run
 from ..surfaces import projected, vertex_normals
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ _RISING = np.array(
 _EXCLUDED = np.array([130, 130, 130])
 _LIGHT = np.array([-0.35, -0.3, 0.89])  # from the upper left
 _PIXELS = 640  # along a view
+_SLICE_PIXELS = 200
+_OUTLINES = "#f5a550", "#6eaad7"
 _ROWS_SHOWN, _NUMBERS_SHOWN = 12, 5
 
 
@@ -49,13 +53,14 @@ def _heat_maps(found: Asymmetry) -> tuple[_HeatMap, _HeatMap]:
         max(float(np.abs(values[found.areas > 0]).max()), found.threshold_mm)
         for values in (size, signed)
     )
-    sides = "← left falls short      Signed distance, mm      left stands out →"
+    left = found.match.names.labels[0]
+    sides = f"← {left} falls short      Signed distance, mm      {left} stands out →"
     return (
         _HeatMap(
             size,
             (0, top),
             _RISING,
-            "Distance to the same place on the mirrored left, mm",
+            f"Distance to the same place on {found.match.names.full[0]}, mirrored, mm",
         ),
         _HeatMap(signed, (-reach, reach), _DIVERGING, sides),
     )
@@ -66,7 +71,14 @@ def signed_colours(found: Asymmetry) -> np.ndarray:
     return np.rint(_heat_maps(found)[1].colours(found.areas > 0)).astype(np.uint8)
 
 
-def asymmetry_report(summary: dict[str, Any], found: Asymmetry) -> str:
+def asymmetry_report(
+    summary: dict[str, Any],
+    found: Asymmetry,
+    scan: object,
+    masks: list[Shape],
+    run: Run,
+) -> str:
+    """The page. The masks that were found in a grey ``scan`` are drawn over it."""
     from .page import picture, render
 
     count = sum(cluster.asymmetric for cluster in found.clusters)
@@ -74,11 +86,60 @@ def asymmetry_report(summary: dict[str, Any], found: Asymmetry) -> str:
         "asymmetry.html",
         summary,
         heat_maps=picture(_figure(found)),
+        outlines=isinstance(scan, Image)
+        and picture(_outlines(scan, masks, found, run)),
+        names=found.match.names,
         asymmetric=count,
         fixed=_fixed,
         decimals=decimals_for(found),
         rows=summary["clusters"][: min(max(count, 3), _ROWS_SHOWN)],
     )
+
+
+def _outlines(scan: Image, masks: list[Shape], found: Asymmetry, run: Run) -> "Figure":
+    """Three slices across each side's long axis."""
+    from matplotlib.figure import Figure
+
+    from .slices import greys
+
+    figure = Figure(figsize=(9, 6), dpi=100)
+    edges = {
+        "left": 0,
+        "right": 1,
+        "bottom": 0,
+        "top": 1,
+        "wspace": 0.01,
+        "hspace": 0.01,
+    }
+    rows = figure.subplots(2, 3, gridspec_kw=edges)
+    match = found.match
+    for row, bone, label in zip(
+        rows, (match.left, match.right), match.names.labels, strict=True
+    ):
+        moments = bone.moments
+        along = (bone.surface.vertices - moments.centroid) @ moments.axes
+        pixel = 1.5 * np.ptp(along[:, :2], axis=0).max() / _SLICE_PIXELS
+        steps = moments.axes[:, ::-1] * pixel
+        for axes, depth in zip(
+            row, np.quantile(along[:, 2], [0.15, 0.5, 0.85]), strict=True
+        ):
+            middle = moments.centroid + depth * moments.axes[:, 2]
+            corner = middle - steps[:, 1:].sum(axis=1) * _SLICE_PIXELS / 2
+            grid = Grid((1, _SLICE_PIXELS, _SLICE_PIXELS), affine_from(steps, corner))
+            grey = resample(
+                scan.cropped(scan.grid.box_of(grid.corners)),
+                grid,
+                run,
+                outside=np.nan,
+            ).data[0]
+            axes.imshow(greys([grey])[0], "gray", vmin=0, vmax=1)
+            for shape, colour in zip(masks, _OUTLINES, strict=False):
+                inside = resample(shape.mask, grid, run, outside=0).data[0]
+                if inside.max() > 0.5:
+                    axes.contour(inside, [0.5], colors=colour, linewidths=0.9)
+            axes.set_axis_off()
+            axes.text(0.03, 0.93, label, c="w", transform=axes.transAxes)
+    return figure
 
 
 def _fixed(value: float, decimals: int, sign: str = "") -> str:

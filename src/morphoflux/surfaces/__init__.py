@@ -1,17 +1,21 @@
 """Triangle meshes: their measures, their repair, and the way to and from voxels."""
 
-from .masks import outer_surface, sealed, without_specks
+from .grey import around, bone_depth, finite, object_depth
+from .masks import dilated, outer_surface, sealed, voxel_length, without_specks
 from .measures import (
     Moments,
     centroid_size,
     genus,
+    handedness,
     solid_moments,
     vertex_areas,
     vertex_normals,
+    volume_above,
     weighted_mean,
 )
 from .nearest import SurfaceIndex
 from .occupancy import occupancy
+from .pieces import mesh_pieces, part_of, parted_at_necks, two_largest
 from .projection import projected
 from .repair import repaired
 from .topology import connected_parts, edges_of
@@ -19,18 +23,30 @@ from .topology import connected_parts, edges_of
 __all__ = [
     "Moments",
     "SurfaceIndex",
+    "around",
+    "bone_depth",
     "centroid_size",
     "connected_parts",
+    "dilated",
     "edges_of",
+    "finite",
     "genus",
+    "handedness",
+    "mesh_pieces",
+    "object_depth",
     "occupancy",
     "outer_surface",
+    "part_of",
+    "parted_at_necks",
     "projected",
     "repaired",
     "sealed",
     "solid_moments",
+    "two_largest",
     "vertex_areas",
     "vertex_normals",
+    "volume_above",
+    "voxel_length",
     "weighted_mean",
     "without_specks",
 ]

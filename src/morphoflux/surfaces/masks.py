@@ -5,16 +5,17 @@ SciPy and scikit-image are imported late, since meshes need neither.
 
 import numpy as np
 
-from ..fields import single, smooth
+from ..fields import resample, single, smooth
 from ..geometry import Image, Surface
 from ..runtime import Run
-from .measures import solid_moments, vertex_areas, vertex_normals
+from .measures import Moments, solid_moments, vertex_areas, vertex_normals
 from .repair import repaired
 
 _SPECK_VOLUME = 0.01  # of the largest piece's
 _REACHED = 127  # the squared reach of a dilation
 _SMOOTHING = 1.0  # voxels
 _CLEARANCE = 0.1  # of a voxel centre's value from the surface's level
+_HAIR = 0.005  # the same, where it only keeps triangles from vanishing
 
 
 def without_specks(mask: Image) -> Image:
@@ -28,15 +29,23 @@ def without_specks(mask: Image) -> Image:
     return kept.cropped(kept.box())
 
 
+def voxel_length(mask: Image) -> float:
+    """The long diameter, in mm, of the ellipsoid that spreads as a mask does."""
+    points = mask.grid.to_world(np.argwhere(mask.data))
+    offsets = points - points.mean(axis=0)
+    spread = np.einsum("ni,nj->ij", offsets, offsets) / len(points)
+    return Moments(0.0, points.mean(axis=0), spread).length
+
+
 def sealed(mask: Image, radius: float) -> Image:
     """Close openings and notches of up to ``radius`` mm, and fill what lies behind."""
     reach = radius / mask.grid.spacing
     mask = _padded(mask, reach.astype(int) + 1)
-    closed = ~_dilated(~_filled(_dilated(mask.data, reach)), reach)
+    closed = ~dilated(~_filled(dilated(mask.data, reach)), reach)
     return Image(closed, mask.grid)
 
 
-def _dilated(mask: np.ndarray, reach: np.ndarray) -> np.ndarray:
+def dilated(mask: np.ndarray, reach: np.ndarray) -> np.ndarray:
     """Dilate by an ellipsoid with half-axes ``reach``, in voxels.
 
     Squared distances add up axis by axis. Those up to the reach fit in a byte, which
@@ -53,8 +62,12 @@ def _dilated(mask: np.ndarray, reach: np.ndarray) -> np.ndarray:
     return squares <= _REACHED
 
 
-def outer_surface(mask: Image, run: Run) -> Surface:
-    """Draw the smooth outside of a boolean mask, holding the filled mask's volume."""
+def outer_surface(mask: Image, run: Run, depth: Image | None = None) -> Surface:
+    """Draw the smooth outside of a boolean mask, holding the filled mask's volume.
+
+    Given the ``depth`` in the bone of a grey scan, the surface is instead where that
+    is zero, except where the mask was cut or closed.
+    """
     from skimage.measure import marching_cubes
 
     mask = _padded(mask, np.full(3, 3))
@@ -64,8 +77,14 @@ def outer_surface(mask: Image, run: Run) -> Surface:
     # order bias, and keep every voxel centre on its own side.
     level = 2 * blurred - smooth(blurred, _SMOOTHING, run) - 0.5
     level = np.where(inside, level.clip(min=_CLEARANCE), level.clip(max=-_CLEARANCE))
+    if depth is not None:
+        seen = resample(depth, mask.grid, run, outside=-0.5).data
+        level = np.where(np.where(inside, seen, -seen) > 0, seen, level)
+        level = np.where(inside, level.clip(min=_HAIR), level.clip(max=-_HAIR))
     indices, faces, _, _ = marching_cubes(level, 0.0)
     surface = repaired(Surface(indices, faces))
+    if depth is not None:
+        return surface.moved(mask.grid.affine)
     # In voxel units, so that a coarse axis, which lost most, regains most.
     missing = np.count_nonzero(inside) - solid_moments(surface).volume
     offsets = vertex_normals(surface) * (missing / vertex_areas(surface).sum())

@@ -78,11 +78,31 @@ def solid_moments(surface: Surface) -> Moments:
     return Moments(volume, origin + centroid, covariance)
 
 
+def volume_above(surface: Surface, point: np.ndarray, normal: np.ndarray) -> float:
+    """What an outward surface encloses on the side of a plane that its normal shows."""
+    closed = capped(surface)
+    heights = ((closed.vertices - point) @ normal).clip(min=0)[closed.faces]
+    return float((heights.mean(axis=1) * (area_vectors(closed) @ normal)).sum())
+
+
 def centroid_size(surface: Surface) -> float:
     """The root mean square distance of the surface from its own centre, in mm."""
     areas = vertex_areas(surface)
     offsets = surface.vertices - weighted_mean(surface.vertices, areas)
     return float(np.sqrt(weighted_mean((offsets**2).sum(axis=1), areas)))
+
+
+def handedness(surface: Surface) -> float:
+    """A number that no turn or scaling changes, and whose sign a mirror does.
+
+    It is the product of the surface's skews along its principal axes.
+    """
+    areas = vertex_areas(surface)
+    offsets = surface.vertices - weighted_mean(surface.vertices, areas)
+    spread = weighted_mean(offsets[:, :, None] * offsets[:, None], areas)
+    variances, axes = principal_axes(spread)
+    even = offsets @ axes / np.sqrt(variances)
+    return float(weighted_mean(even * (even**2).sum(axis=1)[:, None], areas).prod())
 
 
 def genus(surface: Surface) -> int:
