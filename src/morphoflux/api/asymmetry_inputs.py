@@ -17,11 +17,10 @@ from ..asymmetry import (
     split,
 )
 from ..errors import InputError
-from ..fields import Order, resample
+from ..fields import Order, is_label_map, resample
 from ..geometry import Grid, Image, Landmarks, Quality, Surface
 from ..options import Source
 from ..runtime import Run
-from .carry import is_label_map
 from .case import Case, Item
 from .result import Parts
 

@@ -1,6 +1,6 @@
 """Finds the two bones in a grey scan. The atlas only says which bone is which."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,9 +13,12 @@ from ..surfaces import around, bone_depth, dilated, finite, two_largest, voxel_l
 from .bones import VOXELS_PER_LENGTH, Shape
 from .verdict import graded
 
+# Coarser levels would see the flesh, the neck and the limbs that an atlas lacks.
+_RECIPE = Recipe(coarsest=30, iterations=(16, 36), velocity_smoothing=0.36)
 _FIT_VOXELS_PER_BONE, _FIT_VOXELS = 50, (80, 300)  # along the bone; along the atlas
 _REACH = 1 / 12  # of a bone's length: how far it may lie outside its carried label
 _DISPUTED = 1 / 50  # of it: where labels come this near, the grey values decide
+_SEAM_DEPTH, _SEAM_SMOOTHING = 0.5, 1 / 20  # of the brightness; of the length
 _DOUBTFUL_OVERLAP, _FAILED_OVERLAP = 0.65, 0.4
 
 
@@ -54,7 +57,7 @@ def segment(
     coarsest, finest = fixed.length / np.array(_FIT_VOXELS)
     wanted = np.clip(length / _FIT_VOXELS_PER_BONE, finest, coarsest)
     spacing = max(wanted, *(np.median(at.grid.spacing) for at in (grey, scan)))
-    fitted = fit(fixed, moving, Recipe(spacing=float(spacing)), run)
+    fitted = fit(fixed, moving, replace(_RECIPE, spacing=float(spacing)), run)
 
     with run.stage("Segmenting"):
         length *= np.cbrt(np.linalg.det(fitted.mapping.linear))
@@ -71,7 +74,7 @@ def segment(
         depth = bone_depth(part, labels[0] | labels[1], run, threshold)
         if depth is None:
             return None
-        found = _claimed(depth, smooth(part.data, 0.5, run), labels, length)
+        found = _claimed(depth, smooth(part.data, 0.5, run), labels, length, run)
     if not all(mask.any() for mask in found):
         return None
     left, right = (
@@ -108,7 +111,7 @@ def _other_bones(
 
 
 def _claimed(
-    depth: Image, grey: np.ndarray, labels: list[np.ndarray], length: float
+    depth: Image, grey: np.ndarray, labels: list[np.ndarray], length: float, run: Run
 ) -> list[np.ndarray]:
     """Flood the bone from where each label is undisputed, to meet in the dark gaps."""
     from skimage.segmentation import watershed
@@ -122,7 +125,30 @@ def _claimed(
     for number, label in enumerate(labels, start=1):
         seeds[label & undisputed] = number
     owners = watershed(-grey, seeds * bone, mask=bone)
+    # Teeth that touch show no gap, and one side floods the other's tip: add one.
+    between = dilated(grown[0], disputed) & dilated(grown[1], disputed)
+    seam = between * _seam(Image(owners, depth.grid), _SEAM_SMOOTHING * length, run)
+    grey = (grey - grey[bone].min()) * (1 - _SEAM_DEPTH * seam)
+    owners = watershed(-grey, seeds * bone, mask=bone)
     return [two_largest(owners == number)[0] for number in (1, 2)]
+
+
+def _seam(owners: Image, width: float, run: Run) -> np.ndarray:
+    """1 on the sheet that halves the two sides taken together, and 0 a voxel off it.
+
+    It depends neither on the atlas nor on where the two were parted so far.
+    """
+    grid, sides = owners.grid, [owners.data == side for side in (1, 2)]
+    if not all(side.any() for side in sides):
+        return np.zeros(grid.shape)
+    left, right = (grid.to_world(np.argwhere(side).mean(axis=0)) for side in sides)
+    steps = (left - right) @ grid.affine[:3, :3]
+    across = single(
+        np.tensordot(steps / np.linalg.norm(steps), np.indices(grid.shape), 1)
+    )
+    both, sigma = single(sides[0] | sides[1]), width / grid.spacing
+    middle = smooth(across * both, sigma, run) / (smooth(both, sigma, run) + 1e-9)
+    return np.exp(-((across - middle) ** 2).clip(max=20))
 
 
 def _dice(one: np.ndarray, other: np.ndarray) -> float:
