@@ -4,7 +4,7 @@ This module stays light, since ``--help`` imports it.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
@@ -20,8 +20,9 @@ Interpolation = Literal["auto", "nearest", "linear", "cubic"]
 if TYPE_CHECKING:
     Source = Any
     Numbers = str | float | tuple[float, ...]
+    Times = str | Sequence[object]
 else:
-    Source, Numbers = Path, str
+    Source, Numbers, Times = Path, str, str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,11 +139,32 @@ class ChangeOptions(Options):
     exclude
         A part of the baseline with no counterpart, such as a cavity. It is left out
         of the fit and of every figure.
+    atlas
+        Someone else's scan, whose labels are carried to the baseline in place of
+        --labels. They also serve as the mask.
+    atlas_labels
+        The label map of the atlas.
+    times
+        The time of each scan, for rates per year: 0y,6mo,1y, or dates such as
+        2024-03-31.
+    time_unit
+        The unit of times that have none: d, w, mo or y.
     """
 
     labels: Source | None = None
     mask: Source | None = None
     exclude: Source | None = None
+    atlas: Source | None = None
+    atlas_labels: Source | None = None
+    times: Times | None = None
+    time_unit: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.atlas is None) != (self.atlas_labels is None):
+            raise InputError("--atlas and --atlas-labels go together. Give both.")
+        if self.atlas is not None and self.labels is not None:
+            raise InputError("--labels and --atlas both give labels. Choose one.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ GROWTH, LOSS = Ball((22, 16, 10), 12, 0.3), Ball((-22, -20, -12), 14, -0.15)
 
 
 def measured(balls, seed=0, **options):
-    heads = head_pair(balls, spacing=2, seed=seed)
+    heads = head_pair(balls, spacing=2, head=seed, seed=seed)
     return measure_change(heads.baseline, heads.followup, **options)
 
 
@@ -82,8 +82,9 @@ def test_without_noise_one_ball_is_one_finding():
 
 
 def test_a_small_strong_change_inside_a_large_weak_one_is_its_child():
-    small, large = Ball((14, 20, 5), 7, 0.6), Ball((10, 16, 5), 28, 0.08)
-    parent, child = measured([large, small]).summary["findings"]
+    small, large = Ball((16, 16, 5), 6, 0.8), Ball((5, 5, 5), 30, 0.08)
+    heads = head_pair([large, small])
+    parent, child = measure_change(heads.baseline, heads.followup).summary["findings"]
     assert (parent["parent"], child["parent"]) == (None, parent["id"])
     assert np.linalg.norm(np.subtract(child["center_mm"], small.centre)) < 4
     total = small.change_mm3 + large.change_mm3
@@ -137,5 +138,5 @@ def test_wrong_labels_are_refused(heads):
     with pytest.raises(InputError, match="grey values, not labels"):
         measure_change(*scans, labels=heads.baseline)
     elsewhere = Image(within(LOSS, grid), grid).moved(affine_from(np.eye(3), 500))
-    with pytest.raises(InputError, match="marks nothing inside the baseline"):
+    with pytest.raises(InputError, match="marks nothing inside its scan"):
         measure_change(*scans, mask=elsewhere)

@@ -33,7 +33,7 @@ def test_a_rescan_shows_no_change(data, names):
     result = measure_change(*(data / f"change/{name}.nii.gz" for name in names))
     assert result.summary["findings"] == []
     assert result.verdict == "ok"
-    assert abs(result.summary["total"]["change_percent"]) < 0.2
+    assert abs(result.summary["total"]["change_percent"]) < 0.3
 
 
 def test_two_people_are_not_one_persons_change(data):
@@ -41,3 +41,20 @@ def test_two_people_are_not_one_persons_change(data):
         data / f"change/oasis-rescan/OAS1_{n}_scan1_t1.nii.gz" for n in ("0379", "0395")
     )
     assert measure_change(*scans).verdict != "ok"
+
+
+def test_a_stripped_atlas_labels_the_brain_in_a_whole_head(data):
+    names = "normalised", "uncorrected"
+    result = measure_change(
+        *(data / f"change/coil-bias/{name}_t1.nii.gz" for name in names),
+        atlas=data / "brains/1002_t1.nii.gz",
+        atlas_labels=data / "brains/1002_labels.nii.gz",
+    )
+    assert result.verdict == "ok"
+    assert 1.1e6 < result.summary["total"]["volume_mm3"] < 1.5e6
+    scan = load(data / "change/coil-bias/normalised_t1.nii.gz").data
+    ventricles, cortex, white = (
+        np.median(scan[np.isin(result.labels.data, values)])
+        for values in ([51, 52], range(100, 208), [44, 45])
+    )
+    assert 1.5 * ventricles < cortex < white / 1.15

@@ -3,8 +3,8 @@ import pytest
 from scipy import special
 from volumes import oblique_grid, places
 
-from morphoflux.change import pressure
 from morphoflux.change.bands import Bands, Peak, radii
+from morphoflux.change.helmholtz import pressure
 from morphoflux.geometry import Image
 
 

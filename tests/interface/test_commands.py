@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import nibabel
 import numpy as np
@@ -12,7 +13,8 @@ from volumes import bent, inside_pebble, oblique_grid, places, scan_of
 import morphoflux
 from morphoflux import Image, Landmarks, Surface
 from morphoflux.cli import main
-from morphoflux.geometry import affine_from
+from morphoflux.geometry import Frame, affine_from
+from morphoflux.phantoms import jaw_pair
 
 SHIFT = np.array([40.0, -25.0, 10.0])
 POINTS = inside_pebble()
@@ -217,3 +219,35 @@ def test_the_demo_finds_what_it_planted(tmp_path, capsys):
     assert pressure.grid.to_world(lowest) == pytest.approx(top["center_mm"], abs=4)
     for page in tmp_path.glob("*/report.html"):
         assert not re.search(r'(src|href)="(?!data:)', page.read_text(encoding="utf-8"))
+
+
+def test_overwriting_never_removes_an_input(folder, tmp_path, capsys):
+    warped = morphoflux.load_result(folder / "out").save(tmp_path) / "warped.nii.gz"
+    before = warped.read_bytes()
+    assert (
+        command("change", scans(folder)[0], warped, "-o", tmp_path, "--overwrite") == 2
+    )
+    assert "is an input of this run" in capsys.readouterr().err
+    assert warped.read_bytes() == before
+
+
+def test_labels_that_change_with_every_slice_stay_labels(folder, tmp_path):
+    grid = morphoflux.load(scans(folder)[0]).grid
+    slices = Image(3 * np.indices(grid.shape, np.int16)[0], grid)
+    assert not (carried(folder, slices, "s.nii", "moving", tmp_path).data % 3).any()
+
+
+@pytest.mark.parametrize("space", ["RAS", "LPS"])
+def test_tagged_points_follow_an_untagged_mesh(space):
+    jaws, untagged = jaw_pair(), Frame(None, None)
+    left, right = (
+        replace(side, vertices=side.vertices + 20, frame=untagged)
+        for side in (jaws.left, jaws.right)
+    )
+    result = morphoflux.measure_asymmetry(left=left, right=right)
+    signs = TO_LPS if space == "LPS" else 1
+    start = Landmarks(right.vertices[::500] * signs, (), Frame(space))
+    there = result.apply(start, "left")
+    gaps = np.linalg.norm(there.points * signs - jaws.partners[::500] - 20, axis=1)
+    assert gaps.mean() < 0.05
+    assert result.apply(there, "right").points == pytest.approx(start.points, abs=0.005)

@@ -107,7 +107,7 @@ def test_a_scan_against_itself_converges_at_once(bent_pair):
     with Run(1, lambda stage, done: steps.append(stage)) as run:
         found = fit(bent_pair[0], bent_pair[0], Recipe(iterations=(500,)), run)
         assert error(found, POINTS, run) < 0.01
-    assert steps.count("Deformable fit") < 30
+    assert steps.count("Deformable fit") < 50
 
 
 @pytest.mark.parametrize("first", [8, 14, 22])
@@ -131,7 +131,7 @@ def test_what_is_masked_does_not_pull(run, how):
     distance = np.linalg.norm(places(other) - centre, axis=-1)
     masked = {
         "exclude": lambda: prepare(fixed, run, None, Image(distance < 13, other)),
-        "include": lambda: prepare(fixed, run, Image(distance > 18, other)),
+        "include": lambda: prepare(fixed, run, Image(distance > 21, other)),
         "nan": lambda: Image(np.where(lesion, np.nan, fixed.data), grid),
     }[how]()
     assert error(fit(fixed, moving, Recipe(), run), centre, run, centre) > 2

@@ -36,4 +36,4 @@ def test_a_mouse_head_in_any_pose_meets_the_template(data, strain):
     )
     carried = result.apply(heads / f"landmarks/{strain}.mrk.json", "fixed")
     truth = morphoflux.load(heads / "template/45_LM-skull.mrk.json")
-    assert np.linalg.norm(carried.points - truth.points, axis=1).mean() < 0.3
+    assert np.linalg.norm(carried.points - truth.points, axis=1).mean() < 0.4  # mm

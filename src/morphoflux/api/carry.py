@@ -1,19 +1,28 @@
 """Carrying images, label maps, meshes and points through a result's map."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from .. import io, store
 from ..errors import InputError
-from ..fields import Order, compile_kernels, map_image, map_points
-from ..geometry import Grid, Image, Mapping, Surface
+from ..fields import (
+    Order,
+    compile_kernels,
+    exactly,
+    is_label_map,
+    map_image,
+    map_points,
+)
+from ..geometry import RAS_TO_LPS, Grid, Image, Landmarks, Mapping, Surface, moved
 from ..options import ApplyOptions, Source
 from ..runtime import Progress, Run
-from .case import Item, read
+from .case import Item, read, read_beside
 
-_EXACT_IN_FLOAT32 = 2**24
+SURFACE = "surface.ply"
 
 
 def carry(
@@ -21,9 +30,13 @@ def carry(
     source: Source,
     to: str,
     options: ApplyOptions,
+    surface: Callable[[], Surface],
     progress: Progress | None = None,
 ) -> Item:
-    """Bring something from the other side of a result into the space ``to``."""
+    """Bring something from the other side of a result into the space ``to``.
+
+    ``surface`` gives the fixed side, if that was a mesh.
+    """
     fixed, moving = record.spaces
     if to not in record.spaces:
         raise InputError(
@@ -36,12 +49,19 @@ def carry(
     with Run(options.threads, progress) as run:
         compile_kernels(run)
         if isinstance(item, Image):
-            grid = record.spaces[to] or item.grid.moved(forward.linear)
+            grid = record.spaces[to] or _roomy(item.grid, forward).moved(forward.linear)
             return _pull(forward.inverse(), item, grid, options, run)
         if isinstance(item, Surface):
             vertices = map_points(forward, item.vertices, run)
             return replace(item.moved(forward.linear), vertices=vertices)
-        return replace(item, points=map_points(forward, item.points, run))
+        turn = np.eye(4)
+        if origin is None and (mesh := surface()).frame.space is None:
+            vertices = mesh.vertices[:: 1 + len(mesh.vertices) // 2000]
+            if to == fixed:
+                vertices = map_points(record.mapping, vertices, run)
+            turn = _onto_untagged(item, vertices)
+        sent = map_points(forward, moved(turn, item.points), run)
+        return replace(item, points=moved(turn, sent))
 
 
 def carry_file(
@@ -55,7 +75,10 @@ def carry_file(
 ) -> None:
     """`carry`, from files to a file."""
     with store.new_file(output, overwrite) as draft:
-        item = carry(store.read_record(result)[0], file, to, options, progress)
+        record, _ = store.read_record(result)
+        scale = record.summary["settings"]["scale"]
+        surface = partial(store.read_part, result / SURFACE, scale=scale)
+        item = carry(record, file, to, options, surface, progress)
         try:
             io.write(draft, item)
         except InputError as error:
@@ -66,19 +89,36 @@ def _read_as_fitted(
     source: Source, options: ApplyOptions, settings: dict, origin: Grid | None
 ) -> Item:
     """A file from the same scan has the same wrong header, so it is mended alike."""
-    mended = replace(
-        options,
-        **{
-            name: settings[name]
-            for name in ("spacing", "scale", "orientation")
-            if getattr(options, name) is None
-        },
-    )
-    item = read(source, mended)
-    if mended != options and isinstance(item, Image):
-        is_same_scan = origin is not None and item.grid.shape == origin.shape
-        return item if is_same_scan else read(source, options)
-    return item
+    if options.spacing or options.orientation:
+        return read(source, options)
+    stated = {name: settings[name] for name in ("spacing", "orientation")}
+    mended = replace(options, scale=options.scale or settings["scale"], **stated)
+    return read_beside(source, mended, origin)
+
+
+def _onto_untagged(marks: Landmarks, vertices: np.ndarray) -> np.ndarray:
+    """A mesh with no tag may be RAS or LPS. Points that lie on it tell which."""
+    points = marks.points[np.isfinite(marks.points).all(axis=1)]
+    points = points[:: 1 + len(points) // 200]
+    if marks.frame.space is None or not len(points):
+        return np.eye(4)
+
+    def gap(turn: np.ndarray) -> float:
+        distances = np.linalg.norm(moved(turn, points)[:, None] - vertices, axis=2)
+        return float(np.median(distances.min(axis=1)))
+
+    return RAS_TO_LPS if gap(RAS_TO_LPS) < gap(np.eye(4)) / 2 else np.eye(4)
+
+
+def _roomy(grid: Grid, mapping: Mapping) -> Grid:
+    """A grid with a margin as wide as the map can move its content."""
+    if mapping.velocity is None:
+        return grid
+    reach = np.linalg.norm(mapping.velocity.vectors, axis=-1).max()
+    reach *= np.linalg.norm(mapping.to_fixed[:3, :3], 2)
+    pads = np.ceil(reach / grid.spacing).astype(int)
+    sides = zip(pads.tolist(), grid.shape, strict=True)
+    return grid.cropped(tuple(slice(-pad, size + pad) for pad, size in sides))
 
 
 def _pull(
@@ -87,23 +127,5 @@ def _pull(
     name: str = options.interpolation
     if name == "auto":
         name = "nearest" if is_label_map(image) else "linear"
-    order, data = Order[name.upper()], image.data
-    if order != Order.NEAREST:
-        return map_image(mapping, image, grid, run, order=order)
-    if max(abs(float(data.min())), float(data.max())) > _EXACT_IN_FLOAT32:
-        values = np.append(np.unique(data), data.dtype.type(0))
-        ranks = Image(np.searchsorted(values[:-1], data), image.grid)
-        found = map_image(mapping, ranks, grid, run, order=order, outside=-1)
-        return Image(values[found.data.astype(np.intp)], grid)
-    found = map_image(mapping, image, grid, run, order=order)
-    return Image(found.data.astype(data.dtype), grid)
-
-
-def is_label_map(image: Image) -> bool:
-    """Whole numbers that come in runs; a scan's values change at nearly every voxel."""
-    data = image.row_major().data
-    if data.dtype.kind == "f" and not np.array_equal(data, np.rint(data)):
-        return False
-    steps = data[..., 1:] != data[..., :-1]
-    lone = np.count_nonzero(steps[..., 1:] & steps[..., :-1])
-    return bool(lone < 0.5 * np.count_nonzero(steps)) or len(np.unique(data)) <= 16
+    pull = partial(map_image, mapping, grid=grid, run=run, order=Order[name.upper()])
+    return exactly(image, pull) if name == "nearest" else pull(image)

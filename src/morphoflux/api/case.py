@@ -14,7 +14,7 @@ import numpy as np
 from .. import io
 from ..errors import InputError
 from ..fields import compile_kernels
-from ..geometry import Image, Landmarks, Quality, Surface
+from ..geometry import Grid, Image, Landmarks, Quality, Surface
 from ..options import Options, Source
 from ..runtime import Progress, Run
 
@@ -49,6 +49,17 @@ def read(source: Source, options: Options) -> Item:
     return io.from_object(source, **stated)
 
 
+def read_beside(source: Source, options: Options, scan: Grid | None) -> Item:
+    """Read what belongs to a scan. Only an image of its size shares its faults."""
+    item = read(source, options)
+    is_other = isinstance(item, Image) and (
+        scan is None or item.grid.shape != scan.shape
+    )
+    if is_other and (options.spacing or options.orientation):
+        return read(source, Options())
+    return item
+
+
 class Case:
     """Reads the inputs of one analysis, and keeps account of them."""
 
@@ -66,19 +77,31 @@ class Case:
         compile_kernels(self.run)  # only now, so that a wrong path is refused at once
         return [items.get(role) for role in sources]
 
-    def read_images(self, **sources: Source) -> list[Any]:
+    def read_images(self, **sources: Source) -> list[Image]:
         items = self.read(**sources)
-        for role, item in zip(sources, items, strict=True):
-            if isinstance(item, Surface | Landmarks):
-                raise InputError(
-                    f"{self.name(role)} holds "
-                    f"{'a mesh' if isinstance(item, Surface) else 'points'}, but an "
-                    "image is needed here. Give a NIfTI, NRRD or MHA file."
-                )
-        return items
+        return [self._image(*entry) for entry in zip(sources, items, strict=True)]
+
+    def read_beside(self, role: str, source: Source, scan: Grid) -> Image:
+        """Read an image that comes with a scan, such as its mask."""
+        self._inputs[role] = {}
+        item = read_beside(source, self.options, scan)
+        return self._image(role, self._noted(role, source, item))
+
+    def _image(self, role: str, item: Item | None) -> Image:
+        if item is None:
+            raise InputError(f"The {role} scan is missing. Give a path or an image.")
+        if not isinstance(item, Image):
+            raise InputError(
+                f"{self.name(role)} holds "
+                f"{'a mesh' if isinstance(item, Surface) else 'points'}, but an "
+                "image is needed here. Give a NIfTI, NRRD or MHA file."
+            )
+        return item
 
     def _read_one(self, role: str, source: Source) -> Item:
-        item = read(source, self.options)
+        return self._noted(role, source, read(source, self.options))
+
+    def _noted(self, role: str, source: Source, item: Item) -> Item:
         if is_path(source):
             with Path(source).open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256")

@@ -1,37 +1,28 @@
-"""Volume change between two scans of one individual."""
+"""Volume change between scans of one individual."""
 
 from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ..change import ALPHA, Change, Finding, measure, on_grid
-from ..errors import InputError
-from ..geometry import Grid, Image
+from ..change import ALPHA, Change, follow, labels_from_atlas, measure
+from ..fields import smooth
+from ..geometry import Image, Quality
 from ..options import ChangeOptions, Source
 from ..registration import prepare
 from ..runtime import Progress, Run
-from ..store import Record, Table
-from .carry import is_label_map
+from ..store import Record
+from ..times import years_since_first
 from .case import Case, open_case
+from .change_figures import headline, tables, visit_figures
+from .drawn import read_drawn
 from .result import REPORT, Parts, Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_AMOUNT = ["volume_mm3", "change_mm3", "change_percent"]
-_FINDING = ["id", "kind", "x", "y", "z", "radius_mm", *_AMOUNT, "p_value", "parent"]
-_REGION = ["label", *_AMOUNT, "measured_percent"]
-_COVERED = {
-    "mask": "The masked region",
-    "labels": "The labelled tissue",
-    "foreground": "The tissue that both scans show",
-}
-
 
 class ChangeResult(Result, kind="change"):
-    """Volume change. Its spaces are ``baseline`` and ``followup``."""
+    """Volume change. Its spaces are ``baseline`` and ``followup``, the last visit."""
 
     @property
     def findings(self) -> "pd.DataFrame":
@@ -44,6 +35,21 @@ class ChangeResult(Result, kind="change"):
         return self._table("regions.csv")
 
     @property
+    def tracks(self) -> "pd.DataFrame":
+        """For three or more scans, a row for each change followed through them."""
+        return self._table("tracks.csv")
+
+    @property
+    def visits(self) -> "pd.DataFrame":
+        """For three or more scans, the total, labels and tracks at each later visit."""
+        return self._table("visits.csv")
+
+    @property
+    def labels(self) -> Image:
+        """With an atlas, its labels on the baseline's grid."""
+        return self._part("labels.nii.gz")
+
+    @property
     def log_jacobian(self) -> Image:
         """The log volume ratio on the baseline's grid; positive is growth."""
         return self._part("log_jacobian.nii.gz")
@@ -52,120 +58,115 @@ class ChangeResult(Result, kind="change"):
 def measure_change(
     baseline: Source,
     followup: Source,
-    *,
+    *later: Source,
     progress: Progress | None = None,
     **options: Any,
 ) -> ChangeResult:
-    """Find where the volume changed between two scans, by how much and how surely.
+    """Find where the volume changed between scans, by how much and how surely.
 
     Parameters
     ----------
-    baseline, followup
-        Paths, or images of morphoflux, nibabel or SimpleITK, in any pose.
+    baseline, followup, *later
+        Paths, or images of morphoflux, nibabel or SimpleITK, in order of time and in
+        any pose.
     progress
         Is called with the name of each stage and the share of it that is done.
     **options
         As on the command line; see `morphoflux.options.ChangeOptions`.
     """
     settings = ChangeOptions(**options)
+    sources = {"baseline": baseline, "followup": followup}
+    sources |= {f"visit_{n}": source for n, source in enumerate(later, start=3)}
+    years = None
+    if settings.times is not None:
+        years = years_since_first(settings.times, settings.time_unit, len(sources))
     with open_case(settings, progress) as case:
-        run = case.run
-        drawn = {
-            role: getattr(settings, role) for role in ("labels", "mask", "exclude")
-        }
-        before, after, *read = case.read_images(
-            baseline=baseline, followup=followup, **drawn
+        run, scans = case.run, case.read_images(**sources)
+        grid = scans[0].grid
+        drawn, quality = _drawn(case, settings, scans[0])
+        exclusions = [drawn.get("exclude")] + [None] * (len(scans) - 1)
+        first, *others = run.each(
+            *(
+                partial(prepare, scan, run, None, exclude, name=case.name(role))
+                for role, scan, exclude in zip(sources, scans, exclusions, strict=True)
+            )
         )
-        placed = {
-            role: _placed(image, role, before.grid, case)
-            for role, image in zip(drawn, read, strict=True)
-            if image is not None
-        }
-        exclude = placed.get("exclude")
-        one, other = run.each(
-            partial(prepare, before, run, None, exclude, name=case.name("baseline")),
-            partial(prepare, after, run, name=case.name("followup")),
-        )
-        change = measure(one, other, before.grid, run, **placed)
-        findings = [_finding(finding) for finding in change.findings]
-        regions = [
-            {"label": label, **asdict(amount), "measured_percent": 100 * share}
-            for label, (amount, share) in change.regions.items()
-        ]
+        changes = [measure(first, other, grid, run, **drawn) for other in others]
+        last = changes[-1]
         summary = case.summary(
             "change",
-            change.quality,
-            {"engine": asdict(change.fit.recipe), "alpha": ALPHA},
-            headline=_headline(change),
-            length_mm=one.length,
-            agreement=change.fit.agreement,
-            total={**asdict(change.total), "covers": change.total_covers},
-            findings=findings,
-            regions=regions,
+            quality + _quality(changes),
+            {"engine": asdict(last.fit.recipe), "alpha": ALPHA, "times": years},
+            length_mm=first.length,
+            **_figures(changes, years),
         )
-    mapping, outline = change.fit.mapping, one.outline
+    before, after, outline = scans[0], scans[-1], first.outline
 
     def report(run: Run) -> str:
         from ..report.change import change_report
 
-        return change_report(summary, before, after, change, outline, run)
+        return change_report(summary, before, after, last, outline, run)
 
-    rows = [row | dict(zip("xyz", row["center_mm"], strict=True)) for row in findings]
     parts: Parts = {
         REPORT: report,
-        "pressure.nii.gz": change.pressure,
-        "log_jacobian.nii.gz": change.log_jacobian,
-        "findings.nii.gz": change.finding_ids,
-        "findings.csv": _columns(rows, _FINDING),
-        "regions.csv": _columns(regions, _REGION),
+        "pressure.nii.gz": last.pressure,
+        "log_jacobian.nii.gz": last.log_jacobian,
+        "findings.nii.gz": last.finding_ids,
+        **tables(summary),
     }
-    spaces = {"baseline": before.grid, "followup": after.grid}
-    return ChangeResult(Record(summary, mapping, spaces), parts)
+    if settings.atlas is not None:
+        parts["labels.nii.gz"] = drawn["labels"]
+    spaces = {"baseline": grid, "followup": after.grid}
+    return ChangeResult(Record(summary, last.fit.mapping, spaces), parts)
 
 
-def _placed(image: Image, role: str, grid: Grid, case: Case) -> Image:
-    placed = on_grid(image, grid, case.run)
-    if role != "exclude" and not placed.data.any():
-        raise InputError(
-            f"{case.name(role)} marks nothing inside the baseline. Check that it was "
-            "drawn on that scan, and that its header places it there."
+def _figures(changes: list[Change], years: list[float] | None) -> dict[str, Any]:
+    visits = [
+        visit_figures(change, years[n] if years else None)
+        for n, change in enumerate(changes, start=1)
+    ]
+    if len(changes) == 1:
+        return {"headline": headline(visits[0], []), **visits[0]}
+    tracks = follow(changes, years)
+    first = {"visit": 1, "years": 0.0 if years else None}
+    return {
+        "headline": headline(visits[-1], tracks),
+        **visits[-1],
+        "tracks": [asdict(track) for track in tracks],
+        "visits": [first, *({"visit": n} | v for n, v in enumerate(visits, start=2))],
+    }
+
+
+def _quality(changes: list[Change]) -> Quality:
+    if len(changes) == 1:
+        return changes[0].quality
+    quality = Quality()
+    for visit, change in enumerate(changes, start=2):
+        doubts, failures = (
+            tuple(f"Visit {visit}: {reason}" for reason in reasons)
+            for reasons in (change.quality.doubts, change.quality.failures)
         )
-    marked = placed.cropped(placed.box()) if placed.data.any() else placed
-    if role == "labels" and not is_label_map(marked):
-        raise InputError(
-            f"{case.name(role)} holds grey values, not labels. Give --labels a "
-            "segmentation of whole numbers, resampled by nearest neighbour if at all."
-        )
-    if role != "labels" and marked.data.dtype.kind == "f":
-        is_soft = marked.data.max() <= 1  # a probability, or a mask that was smoothed
-        return Image(placed.data >= 0.5, grid) if is_soft else placed
-    return placed
+        quality += Quality(doubts, failures)
+    return quality
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
-    row = asdict(finding)
-    amount = row.pop("amount")
-    return row | amount
-
-
-def _columns(rows: list[dict[str, Any]], names: list[str]) -> Table:
-    return {name: [row[name] for row in rows] for name in names}
-
-
-def _headline(change: Change) -> str:
-    total = f"{_COVERED[change.total_covers]} changed in volume by "
-    total += f"{change.total.change_percent:+.2f} %."
-    if not change.findings:
-        return f"{total} No local change stands out from the noise."
-    count, top = len(change.findings), change.findings[0]
-    which = "One local change stands out:"
-    if count > 1:
-        which = f"{count} local changes stand out. The largest is"
-    size = np.format_float_positional(
-        abs(top.amount.change_mm3 or 0), 3, fractional=False, trim="-"
+def _drawn(
+    case: Case, settings: ChangeOptions, baseline: Image
+) -> tuple[dict[str, Image], Quality]:
+    """The labels and the masks, on the baseline's grid."""
+    read = {
+        role: read_drawn(case, role, getattr(settings, role), baseline)
+        for role in ("labels", "mask", "exclude")
+    }
+    drawn = {role: image for role, image in read.items() if image is not None}
+    if settings.atlas is None:
+        return drawn, Quality()
+    atlas = case.read_beside("atlas", settings.atlas, baseline.grid)
+    known = read_drawn(case, "atlas_labels", settings.atlas_labels, atlas)
+    assert known is not None
+    scan = prepare(baseline, case.run, name=case.name("baseline"))
+    labels, quality = labels_from_atlas(
+        scan, baseline.grid, atlas, known, case.name("atlas"), case.run
     )
-    place = ", ".join(f"{value:.1f}" for value in top.center_mm)
-    return (
-        f"{total} {which} {'an' if top.kind == 'expansion' else 'a'} {top.kind} of "
-        f"{size} mm³ at ({place}) mm."
-    )
+    filled = smooth(labels.data != 0, 1, case.run) > 0.5
+    return {"labels": labels, "mask": Image(filled, labels.grid)} | drawn, quality

@@ -11,6 +11,7 @@ from ..registration import Recipe, fit, prepare
 from ..runtime import Progress, Run
 from ..store import Record
 from .case import open_case
+from .drawn import read_drawn
 from .result import REPORT, Parts, Result
 
 
@@ -41,14 +42,12 @@ def register(
     recipe = Recipe(transform=settings.transform, metric=settings.metric)
     with open_case(settings, progress) as case:
         run = case.run
-        target, source, *masks = case.read_images(
-            fixed=fixed,
-            moving=moving,
-            mask=settings.mask,
-            exclude=settings.exclude,
-            moving_mask=settings.moving_mask,
-            moving_exclude=settings.moving_exclude,
-        )
+        target, source = case.read_images(fixed=fixed, moving=moving)
+        masks = [
+            read_drawn(case, prefix + role, getattr(settings, prefix + role), scan)
+            for prefix, scan in (("", target), ("moving_", source))
+            for role in ("mask", "exclude")
+        ]
         one, other = run.each(
             partial(prepare, target, run, *masks[:2], name=case.name("fixed")),
             partial(prepare, source, run, *masks[2:], name=case.name("moving")),

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..geometry import Mapping
 from ..options import ApplyOptions, Source
 from ..runtime import Progress, Run
-from .carry import carry
+from .carry import SURFACE, carry
 from .case import Item
 
 if TYPE_CHECKING:
@@ -54,7 +54,8 @@ class Result:
 
     def apply(self, source: Source, to: str, **options: Any) -> Item:
         """Carry an image, label map, mesh or points into the space named ``to``."""
-        return carry(self._record, source, to, ApplyOptions(**options))
+        surface = partial(self._part, SURFACE)
+        return carry(self._record, source, to, ApplyOptions(**options), surface)
 
     def save(
         self,
@@ -66,10 +67,13 @@ class Result:
     ) -> Path:
         """Write the result's folder, whole or not at all."""
         names = [name for name in self._parts if report or name != REPORT]
+        inputs = [
+            Path(at["path"]) for at in self.summary["inputs"].values() if at["path"]
+        ]
         with (
             Run(self._threads, progress) as run,
             run.stage("Writing"),
-            store.new_folder(Path(folder), overwrite) as draft,
+            store.new_folder(Path(folder), overwrite, inputs) as draft,
         ):
 
             def write(name: str) -> None:
@@ -90,6 +94,8 @@ class Result:
         return part(run) if callable(part) else part
 
     def _part(self, name: str) -> Any:
+        if name not in self._parts:
+            raise AttributeError(f"this result has no {name}")
         with Run(self._threads) as run:
             part = self._made(name, run)
         if isinstance(part, Path):

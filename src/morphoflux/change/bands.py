@@ -18,16 +18,16 @@ RADIUS_PER_WIDTH = 2.14
 """A ball stands out most in the band whose Gaussian is this much narrower."""
 SMALLEST_RADIUS = 2.125  # cells
 BAND_RATIO = np.sqrt(2)
-_CORE_LEVELS = 0.25, 0.5  # of the peak, for a clear and for a faint one
-_ABOVE_NOISE = 2.5  # times the median size of a band
+_CORE_LEVEL = 0.25  # of the peak
+_ABOVE_NOISE = 3.0  # standard errors
 
 Cell = tuple[int, ...]
 
 
 def radii(length: float) -> list[float]:
     """The radii, in cells, of the balls that are sought in an object this long."""
-    steps = np.log(max(length / 3 / SMALLEST_RADIUS, 1)) / np.log(BAND_RATIO)
-    return [SMALLEST_RADIUS * BAND_RATIO**step for step in range(int(steps) + 1)]
+    steps = np.log(max(length / 2 / SMALLEST_RADIUS, 1)) / np.log(BAND_RATIO)
+    return [SMALLEST_RADIUS * BAND_RATIO**step for step in range(round(steps) + 1)]
 
 
 @dataclass(frozen=True)
@@ -131,19 +131,18 @@ class Bands:
         parts, _ = label(values[box] > level * self.height(peak))
         return Core(box, parts == parts[_within(box, peak.cell)])
 
-    def core(self, peak: Peak) -> Core:
-        """The peak's own basin, down to a quarter of its height.
+    def core(self, peak: Peak, z: float = np.inf, around: float = 0.0) -> Core:
+        """The peak's own basin, down to a quarter of its height above ``around``.
 
-        A faint peak's stops higher, where its edge would follow the noise and inflate
-        the volume.
+        With a low ``z`` it stops higher, or its edge would follow the noise and
+        inflate the volume.
         """
         from skimage.segmentation import watershed
 
         box = box_around(peak.cell, 3 * self.radii[peak.band], self._region.shape)
-        values = peak.sign * self._bands[peak.band][box]
+        values = peak.sign * self._bands[peak.band][box] - around
         at = _within(box, peak.cell)
-        noise = _ABOVE_NOISE * np.median(np.abs(self._bands[peak.band][self._region]))
-        high = values > np.clip(noise, *np.multiply(_CORE_LEVELS, values[at]))
+        high = values > max(_CORE_LEVEL, _ABOVE_NOISE / z) * values[at]
         markers = (_local_maxima(values) & high).astype(np.int32)
         markers[at] = 2
         return Core(box, watershed(-values, markers, mask=high) == 2)

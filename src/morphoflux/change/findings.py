@@ -9,6 +9,8 @@ from .bands import Bands, Cell, Core, Peak
 from .significance import Tests
 
 ALPHA = 0.05
+_BLENDED = 0.75  # of a peak's strength, which one ball keeps over a factor of 3 in size
+_BLENDED_BANDS = 4  # a factor of 4
 _SAME_SCALE = 2  # bands; radii within a factor of two
 _LEAST_LOG_CHANGE = 0.002  # below this lie the errors of interpolation
 _LEAST_AGREEMENT = 0.3  # of the tested change, which the field must show too
@@ -23,8 +25,6 @@ class Spot:
     core: Core
     z: float
     """How surely the scans show it, beyond what stronger findings explain."""
-    error: float
-    """The standard error of its log change."""
 
     @property
     def ball(self) -> tuple[Cell, float]:
@@ -45,44 +45,71 @@ def find_spots(
     if all(np.abs(test.z).max() < threshold for test in tests.by_band):
         return []
     bands = Bands(divergence, region, radii, run)
-    spots = _confirmed(
-        _strongest_peaks(bands, tests, threshold), [], bands, tests, threshold
-    )
-    # A small strong change outshines a large weak one around it, so look again.
-    rest = divergence.copy()
-    for spot in spots:
-        rest[spot.core.box][spot.core.cells] = 0
-    bands = Bands(rest, region, radii, run)
-
-    def flux(spot: Spot, of: np.ndarray) -> float:
-        return abs(float(of[spot.core.box][spot.core.cells].sum()))
-
-    peaks = _strongest_peaks(bands, tests, threshold)
-    for spot in _confirmed(peaks, spots, bands, tests, threshold):
-        inner = [other for other in spots if spot.holds(other)]
-        is_coarser = all(o.peak.band + _SAME_SCALE <= spot.peak.band for o in inner)
-        inner_flux = sum(flux(other, divergence) for other in inner)
-        if inner and is_coarser and flux(spot, rest) > inner_flux:
-            spots.append(spot)
+    nodes = _significant_peaks(bands, tests, threshold)
+    spots: list[Spot] = []
+    for peak in _strongest(nodes, bands, tests, threshold):
+        known = [spot.ball for spot in spots]
+        around = 0.0
+        for part in _nested(peak, nodes, bands) or [peak]:
+            radius, alone = bands.radius(part), _surest(part, tests)
+            # A strong change pushes tissue far around it, which may look like change.
+            z = alone * tests.own_share((part.cell, radius), known)
+            if z >= threshold:
+                spots.append(Spot(part, radius, bands.core(part, alone, around), z))
+                around = bands.height(part)
     return spots
 
 
-def _strongest_peaks(bands: Bands, tests: Tests, threshold: float) -> list[Peak]:
-    """The significant peaks that no linked peak of a like scale outdoes."""
+def _surest(peak: Peak, tests: Tests) -> float:
+    alike = tests.by_band[max(peak.band - 1, 0) : peak.band + 2]
+    return max(test.best_near(peak.cell, peak.sign)[0] for test in alike)
 
+
+def _significant_peaks(bands: Bands, tests: Tests, threshold: float) -> list[Peak]:
     def is_significant(peak: Peak) -> bool:
         if bands.height(peak) < _LEAST_LOG_CHANGE:
             return False
         z, error = tests.by_band[peak.band].best_near(peak.cell, peak.sign)
         return z >= threshold and bands.height(peak) > _LEAST_AGREEMENT * z * error
 
-    nodes = [
+    return [
         peak
         for band, test in enumerate(tests.by_band)
         if np.abs(test.z).max() >= threshold
         for peak in bands.peaks(band)
         if is_significant(peak)
     ]
+
+
+def _nested(peak: Peak, nodes: list[Peak], bands: Bands) -> list[Peak]:
+    """A small strong change and a large weak one, if they blend into this peak.
+
+    One change fades fast in wider bands. Two stay strong over many.
+    """
+    line = [bands.climb(peak, peak.band)]
+    for band in range(peak.band + 1, len(bands.radii)):
+        line.append(bands.climb(line[-1], band))
+    for band in reversed(range(peak.band)):
+        line.insert(0, bands.climb(line[0], band))
+    top = bands.strength(peak)
+
+    def end(step: int) -> Peak:
+        last, band = peak, peak.band + step
+        while (
+            0 <= band < len(line)
+            and _BLENDED * top <= bands.strength(line[band]) <= top
+        ):
+            last, band = line[band] if line[band] in nodes else last, band + step
+        return last
+
+    large, small = end(1), end(-1)
+    return [large, small] if large.band - small.band >= _BLENDED_BANDS else []
+
+
+def _strongest(
+    nodes: list[Peak], bands: Bands, tests: Tests, threshold: float
+) -> list[Peak]:
+    """The peaks that no linked peak of a like scale outdoes, the strongest first."""
     significant, struck = set(nodes), set()
     for node in nodes:
         above = node
@@ -102,18 +129,3 @@ def _strongest_peaks(bands: Bands, tests: Tests, threshold: float) -> list[Peak]
         if not (plateau and any(plateau.holds(other.cell) for other in rivals)):
             kept.append(node)
     return kept
-
-
-def _confirmed(
-    peaks: list[Peak], known: list[Spot], bands: Bands, tests: Tests, threshold: float
-) -> list[Spot]:
-    """Keep the peaks that stay significant beside those that are stronger."""
-    found: list[Spot] = []
-    for peak in sorted(peaks, key=bands.strength, reverse=True):
-        alike = tests.by_band[max(peak.band - 1, 0) : peak.band + 2]
-        z, error = max(test.best_near(peak.cell, peak.sign) for test in alike)
-        radius = bands.radius(peak)
-        z *= tests.own_share((peak.cell, radius), [spot.ball for spot in known + found])
-        if z >= threshold:
-            found.append(Spot(peak, radius, bands.core(peak), z, error))
-    return found

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import InputError
-from ..fields import from_cells, halved, smooth
+from ..fields import doubled, from_cells, single, smooth
 from ..geometry import Grid, Image, VectorField
 from ..registration import Fit, Recipe, Scan, align
+from ..registration.background import foreground
 from ..registration.deformable import faded, fit_velocity, pyramid
-from ..registration.scan import foreground
 from ..runtime import Run
 from .cut_edge import without_cut_edge
 from .evidence import Evidence, gather, refined
 
 RECIPE = Recipe(
     linear="rigid",  # so that all volume change is in the velocity
-    coarsest=20,
-    iterations=(4, 25, 40),
+    coarsest=12,
+    iterations=(4, 25, 50),
     window=0.8,
     force_smoothing=3.0,
     velocity_smoothing=0.35,
@@ -73,6 +73,7 @@ def track(baseline: Scan, followup: Scan, run: Run) -> Tracking:
         # Judged before the refinement, which is supple enough to flatter any pair.
         matched, present = meeting.metric.texture(*meeting(velocity))
         expected, cells = _large_motion(velocity, run), levels[0].cells
+        expected += _even_stretch(velocity - expected, meeting(velocity)[2])
         start = velocity
         first = evidence = gather(meeting, velocity, run)
         for done in range(_REFINEMENTS):
@@ -83,15 +84,17 @@ def track(baseline: Scan, followup: Scan, run: Run) -> Tracking:
         mapping = replace(pair.mapping, velocity=faded(velocity, cells))
         views = [scan.in_view(cells, matrix, run) for scan, matrix in pair.sides]
         seen = meeting.carried(views, velocity)
-        tissue = meeting.region & (seen > 0.5)
+        tissue = doubled(seen * meeting.region, run) > 0.5
         for scan, image in zip(scans, meeting(velocity), strict=False):
-            tissue &= foreground(halved(np.abs(image - (scan.background or 0)), run))
+            tissue &= foreground(
+                smooth(np.abs(image - (scan.background or 0)), 0.5, run)
+            )
     return Tracking(
         Fit(mapping, matched / present, replace(RECIPE, spacing=spacing)),
         from_cells(steady, cells),
         first,
         Image(seen, cells),
-        Image(tissue, cells),
+        Image(tissue, levels[0].grid),
         float(details.max()),
     )
 
@@ -100,6 +103,19 @@ def _large_motion(velocity: np.ndarray, run: Run) -> np.ndarray:
     """The part of a first fit to build on; small motion is better found afresh."""
     power = smooth(np.einsum("ijkl,ijkl->ijk", velocity, velocity), 4, run) ** 2
     return velocity * (power / (power + _LARGE_MOTION**4))[..., None]
+
+
+def _even_stretch(velocity: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The affine part of a velocity, which goes on to a cut edge that shows nothing."""
+    cells = np.argwhere(weight >= weight.max() / 2)
+    cells = cells[:: 1 + len(cells) // 20_000]
+    design = np.column_stack([cells, np.ones(len(cells))])
+    normal = np.einsum("ni,nj->ij", design, design)
+    moments = np.einsum("ni,nj->ij", design, velocity[tuple(cells.T)])
+    *slopes, stretch = single(np.linalg.lstsq(normal, moments)[0])
+    for index, slope in zip(np.ix_(*map(range, weight.shape)), slopes, strict=True):
+        stretch = stretch + single(index)[..., None] * slope
+    return stretch
 
 
 def _resolution(image: Image) -> np.ndarray:

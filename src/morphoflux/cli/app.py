@@ -154,7 +154,7 @@ def change(
     baseline: Path,
     followup: Path,
     /,
-    *,
+    *later: Path,
     out: Annotated[FolderOutput, Flat],
     options: Annotated[ChangeOptions, Flat] | None = None,
 ) -> int:
@@ -165,10 +165,12 @@ def change(
     baseline
         The earlier scan.
     followup
-        The later scan of the same individual.
+        A later scan of the same individual.
+    later
+        Any further visits, in order.
     """
     given = vars(options or ChangeOptions())
-    return _analyse(morphoflux.measure_change, out, baseline, followup, **given)
+    return _analyse(morphoflux.measure_change, out, baseline, followup, *later, **given)
 
 
 @app.command(sort_key=3)

@@ -10,6 +10,7 @@ from .flow import (
     map_points,
 )
 from .jit import compile_kernels
+from .labels import exactly, is_label_map
 from .resample import Order, depth_in_box, doubled, resample, resample_displaced, sample
 
 __all__ = [
@@ -21,9 +22,11 @@ __all__ = [
     "displacement",
     "divergence",
     "doubled",
+    "exactly",
     "from_cells",
     "halved",
     "in_cells",
+    "is_label_map",
     "jacobian",
     "local_mean",
     "map_image",

@@ -49,14 +49,16 @@ def head_pair(
     *,
     spacing: float = 1.5,
     noise: float = 0.02,
+    head: int = 0,
     seed: int = 0,
 ) -> HeadPair:
-    """Scan the head twice: in another pose, with other shading and fresh noise."""
-    rng = np.random.default_rng(seed)
+    """Scan a head twice: in another pose, with other shading and fresh noise."""
+    rng = np.random.default_rng([head, 1])
     waves = rng.normal(size=(_FOLDS, 3))
     waves *= 2 * np.pi / _FOLD_MM / np.linalg.norm(waves, axis=1, keepdims=True)
     waves *= rng.uniform(0.7, 1.5, (_FOLDS, 1))
     phases = rng.uniform(0, 2 * np.pi, _FOLDS)
+    rng = np.random.default_rng(seed)
     turn = Rotation.from_rotvec(rng.normal(0, 0.08, 3)).as_matrix()
     pose = affine_from(turn, rng.normal(0, 1.5, 3))
     grid = Grid.around(np.array([_HALF_AXES, -_HALF_AXES]), np.eye(3), spacing, 10)

@@ -39,7 +39,7 @@ class Level:
 
     def coarser(self, run: Run) -> "Level":
         images = [halved(image, run) for image in self.images]
-        weights = [halved(weight, run) for weight in self.weights]
+        weights = [halved(weight, run) ** 2 for weight in self.weights]
         return Level(self.cells, images, weights, halved(self.region, run) > 0)
 
 

@@ -81,9 +81,10 @@ def align(
         pair = Pair(fixed, moving, Mapping.from_linear(start, fixed.centre))
     with run.stage("Linear fit"):
         spacing = recipe.spacing or _working_spacing(pair, recipe.most_voxels)
-        coarsest = int(np.log2(max(pair.length / spacing / _FIRST_LINEAR_VOXELS, 1)))
+        fewest = max(recipe.coarsest, _FIRST_LINEAR_VOXELS)
+        coarsest = int(np.log2(max(pair.length / spacing / fewest, 1)))
         # A deformable step takes up what the finest levels would add.
-        finest = 0 if is_last else max(coarsest - 1, 0)
+        finest = 0 if is_last else max(coarsest - 1, min(coarsest, 1))
         for level in range(coarsest, finest - 1, -1):
             found = fit_linear(pair, transform, recipe.metric, spacing * 2**level, run)
             pair = _centred(found.pair)

@@ -21,6 +21,11 @@ class LinearFit(NamedTuple):
     """The volume, in cells, of texture that the two scans have in common."""
     present: float
 
+    @property
+    def score(self) -> float:
+        """Ranks poses: a small overlap that matches beats a large, poor one."""
+        return self.matched**3 / self.present**2 if self.present else 0.0
+
 
 def fit_linear(
     pair: Pair,

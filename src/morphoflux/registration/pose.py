@@ -19,8 +19,8 @@ _HALF_TURNS = (1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)
 _FINALISTS = 6
 _DISTINCT_TURN = np.cos(np.radians(30)) * 2 + 1  # the trace of such a rotation
 _COARSE_VOXELS = 20  # along the object
-_CLEARLY_BETTER = 1.03
-_IN_THE_RUNNING = 0.75  # of the best coarse fit
+_UNTURNED_BONUS = 1.2
+_IN_THE_RUNNING = 0.5  # of the best coarse fit
 
 
 def find_pose(fixed: Scan, moving: Scan, transform: Transform, run: Run) -> Pair:
@@ -48,12 +48,17 @@ def find_pose(fixed: Scan, moving: Scan, transform: Transform, run: Run) -> Pair
     for pair in pairs:
         fits.append(_settled(pair, spacing, run))
         run.advance(len(fits) / (len(pairs) + _FINALISTS))
+    # An object with a symmetry fits alike in several poses; the headers then decide.
+    stated = max(fits[: len(plain)], key=lambda fit: fit.score)
     finalists = [
-        _settled(fit.pair, spacing / 2, run) for fit in _distinct(fits, spacing)
+        _settled(fit.pair, spacing / 2, run) for fit in _distinct(fits, stated, spacing)
     ]
-    best = max(fit.matched for fit in finalists)
-    close = [fit.pair for fit in finalists if fit.matched * _CLEARLY_BETTER >= best]
-    return max(close, key=lambda pair: _trace(pair.mapping.linear))
+    return max(finalists, key=_merit).pair
+
+
+def _merit(fit: LinearFit) -> float:
+    turn = nearest_turn(fit.pair.mapping.linear[:3, :3])
+    return fit.score * (_UNTURNED_BONUS if np.trace(turn) > _DISTINCT_TURN else 1)
 
 
 def _settled(pair: Pair, spacing: float, run: Run) -> LinearFit:
@@ -62,14 +67,12 @@ def _settled(pair: Pair, spacing: float, run: Run) -> LinearFit:
     )
 
 
-def _trace(matrix: np.ndarray) -> float:
-    return float(np.trace(nearest_turn(matrix[:3, :3])))
-
-
-def _distinct(fits: list[LinearFit], spacing: float) -> list[LinearFit]:
+def _distinct(
+    fits: list[LinearFit], stated: LinearFit, spacing: float
+) -> list[LinearFit]:
     """The best few fits that are not one pose found twice."""
     kept: list[LinearFit] = []
-    for fit in sorted(fits, key=lambda fit: -fit.matched):
+    for fit in sorted(fits, key=lambda fit: -fit.score):
         places = moved(fit.pair.mapping.linear, fit.pair.fixed.outline[::10])
         gaps = (
             moved(other.pair.mapping.linear, fit.pair.fixed.outline[::10]) - places
@@ -77,9 +80,10 @@ def _distinct(fits: list[LinearFit], spacing: float) -> list[LinearFit]:
         )
         apart = spacing * np.cbrt(abs(np.linalg.det(fit.pair.mapping.to_moving)))
         is_new = all(np.linalg.norm(gap, axis=1).mean() > apart for gap in gaps)
-        if is_new and (not kept or fit.matched > _IN_THE_RUNNING * kept[0].matched):
+        is_close = not kept or fit.score > _IN_THE_RUNNING * kept[0].score
+        if is_new and is_close and (len(kept) < _FINALISTS or fit is stated):
             kept.append(fit)
-    return kept[:_FINALISTS]
+    return kept
 
 
 def _volume(scan: Scan) -> float:

@@ -19,14 +19,14 @@ class Recipe:
     spacing: float | None = None
     """The finest voxel in mm; by default it follows the scans."""
     most_voxels: int = 10_000_000
-    coarsest: float = 30
+    coarsest: float = 15
     """Levels are added until the object is at most twice this many voxels long."""
-    iterations: tuple[int, ...] = (16, 36)
+    iterations: tuple[int, ...] = (12, 30, 60)
     """The most at each level, finest first; the last serves all coarser ones."""
     window: float = 0.9
     """Width of the local correlation."""
     force_smoothing: float = 0.7
-    velocity_smoothing: float = 0.36
+    velocity_smoothing: float = 0.38
     first_step: float = 0.3
     last_step: float = 0.1
     weak_force: float = 0.4

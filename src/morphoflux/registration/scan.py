@@ -19,13 +19,11 @@ from ..fields import (
 from ..fields.similarity import BRIGHTEST
 from ..geometry import Grid, Image, principal_axes
 from ..runtime import Run
+from .background import constant_background, find_object, tolerance, without_blanks
 
-_SKETCH_VOXELS = 64**3
-_FOREGROUND_SHARE = 0.1  # of the way from the darkest value to the brightest
 _CUT_SHARE = 0.03  # of the object's largest section, on a face of the scan
 _PATCH_VOXELS = 4.0
 _FAR = 1e6  # voxels
-SAME_GREY = 1e-3  # of the grey range
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +36,8 @@ class Scan:
     """The object, on a coarse grid."""
     weight: Image | None
     """How much each place counts, where masks or missing values say so."""
+    unknown: Image | None
+    """The voxels that hold no measurement, if there are any."""
     view: tuple[np.ndarray, np.ndarray]
     """The voxel indices of the faces that cut the object; other faces are far off."""
     background: float | None
@@ -79,7 +79,10 @@ class Scan:
     def in_view(self, cells: Grid, to_scan: np.ndarray, run: Run) -> np.ndarray:
         """How far each cell of the halfway space is known to this scan, 0 to 1."""
         placed = cells.moved(to_scan)
-        return depth_in_box(placed, self.image.grid.inverse, *self.view, run)
+        depth = depth_in_box(placed, self.image.grid.inverse, *self.view, run)
+        if self.unknown is not None:
+            depth *= 1 - self._read(self.unknown, placed, run)
+        return depth
 
     def weights(self, cells: Grid, to_scan: np.ndarray, run: Run) -> np.ndarray:
         """How much each cell of the halfway space counts, from 0 to 1."""
@@ -104,20 +107,19 @@ def prepare(
 ) -> Scan:
     """Find the object in an image. Masks are placed by their own grids."""
     image = image.row_major()
-    data, missing = single(image.data), None
-    if not np.isfinite([data.min(), data.max()]).all():
-        missing = ~np.isfinite(data)
-        if missing.all():
-            raise InputError(f"{name}: no voxel holds a number. Export the scan again.")
-        data = np.where(missing, data[~missing].min(), data)
+    if image.data.dtype.kind == "f" and not np.isfinite(image.data).any():
+        raise InputError(f"{name}: no voxel holds a number. Export the scan again.")
+    data, missing = without_blanks(single(image.data))
     if data.min() == data.max():
         raise InputError(
             f"{name}: every voxel has the same value, so there is nothing to align. "
             "Check that this is the right file."
         )
     image = Image(data, image.grid)
-    background = _constant_background(data)
-    region, factors = _find_object(image, background, run)
+    background = constant_background(data)
+    if missing is not None and background == data.flat[missing.argmax()]:
+        background = None  # only the blanks that were just filled
+    region, factors = find_object(image, background, run)
     box = tuple(
         slice(side.start * factor, min(side.stop * factor, size))
         for side, factor, size in zip(region.box(2), factors, data.shape, strict=True)
@@ -127,8 +129,6 @@ def prepare(
     scaled = np.subtract(cropped.data, low, dtype=np.float32)
     scaled /= np.float32(high - low)
     np.clip(scaled, 0, BRIGHTEST, out=scaled)
-    if missing is not None and background is not None and missing[0, 0, 0]:
-        missing = None  # some tools write the background as NaN
     unknown = None if missing is None else Image(missing[box], cropped.grid)
     weight = _weight(cropped.grid, include, [x for x in (exclude, unknown) if x], run)
     if unknown is not None:  # a dark hole would show through the coarse levels
@@ -144,58 +144,16 @@ def prepare(
         Image(scaled, cropped.grid),
         region,
         None if weight is None else Image(weight, cropped.grid),
+        unknown,
         _view(region.data > 0, data, background, np.array([at.start for at in box])),
         None if background is None else (background - low) / (high - low),
         points.mean(axis=0),
         np.cov(points.T, bias=True) + np.diag(region.grid.spacing**2) / 12,
-        region.grid.to_world(np.argwhere(_rim(region.data > 0))),
+        region.grid.to_world(np.argwhere(_row_ends(region.data > 0))),
     )
 
 
-def _constant_background(data: np.ndarray) -> float | None:
-    """The value of most of the outermost voxels, as in a stripped or masked scan."""
-    faces = [data.take(end, axis).ravel() for axis in range(3) for end in (0, -1)]
-    rim = np.concatenate(faces)
-    value = np.median(rim)
-    is_constant = np.mean(np.abs(rim - value) <= _tolerance(data)) > 0.6
-    return float(value) if is_constant else None
-
-
-def _tolerance(data: np.ndarray) -> float:
-    """Resampling leaves a ripple this small on a constant background."""
-    return SAME_GREY * float(np.ptp(data[::4, ::4, ::4]))
-
-
-def _find_object(
-    image: Image, background: float | None, run: Run
-) -> tuple[Image, np.ndarray]:
-    """The object, with what it encloses, on a binned grid; and the bins' sizes."""
-    grid = image.grid
-    size = np.cbrt(np.prod(grid.shape) * grid.voxel_mm3 / _SKETCH_VOXELS)
-    most = np.maximum(np.array(grid.shape) // 4, 1)
-    factors = np.clip(np.rint(size / grid.spacing), 1, most).astype(int)
-    sketch = binned(image, factors, run)
-    if background is None:
-        quiet = smooth(sketch.data, 0.7, run)
-        contrast = quiet - np.percentile(quiet, 2)
-    else:
-        contrast = np.abs(sketch.data - background)
-    return Image(single(foreground(contrast)), sketch.grid), factors
-
-
-def foreground(contrast: np.ndarray) -> np.ndarray:
-    """What stands out from the background, and the darker parts that it surrounds."""
-    bright = contrast[contrast >= min(contrast.mean(), contrast.max())]
-    found = contrast > _FOREGROUND_SHARE * np.percentile(bright, 95)
-    enclosed = sum(
-        np.maximum.accumulate(found, axis)
-        & np.flip(np.maximum.accumulate(np.flip(found, axis), axis), axis)
-        for axis in range(3)
-    )
-    return np.asarray(enclosed >= 2)
-
-
-def _rim(region: np.ndarray) -> np.ndarray:
+def _row_ends(region: np.ndarray) -> np.ndarray:
     padded = np.pad(region, [(0, 0), (0, 0), (1, 1)])
     return region & ~(padded[..., 2:] & padded[..., :-2])
 
@@ -206,7 +164,7 @@ def _grey_range(data: np.ndarray, background: float | None) -> tuple[float, floa
     some = data[::step, ::step, ::step]
     tissue, ends = some, []
     if background is not None:
-        tissue, ends = some[np.abs(some - background) > _tolerance(data)], [background]
+        tissue, ends = some[np.abs(some - background) > tolerance(data)], [background]
     if tissue.size:
         ends += list(np.percentile(tissue, [0.5, 99.5]))
     if min(ends) == max(ends):
@@ -218,13 +176,13 @@ def _view(
     region: np.ndarray, data: np.ndarray, background: float | None, corner: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Past a face that cuts the object nothing is known; past others it is empty."""
-    bounds, tolerance = np.array([[-_FAR] * 3, [_FAR] * 3]), _tolerance(data)
+    bounds, ripple = np.array([[-_FAR] * 3, [_FAR] * 3]), tolerance(data)
     for axis in range(3):
         sections = region.mean(axis=tuple({0, 1, 2} - {axis}))
         for end, index in ((0, -0.5), (-1, data.shape[axis] - 0.5)):
             touching = sections[end]
             if background is not None:
-                face = np.abs(data.take(end, axis) - background) > tolerance
+                face = np.abs(data.take(end, axis) - background) > ripple
                 touching = min(touching, face.mean())
             if touching > _CUT_SHARE * sections.max():
                 bounds[end, axis] = index - corner[axis]
@@ -235,7 +193,7 @@ def _weight(
     grid: Grid, include: Image | None, excluded: list[Image], run: Run
 ) -> np.ndarray | None:
     def grown(mask: Image, voxels: float) -> np.ndarray:
-        marked = Image(np.abs(mask.data) > 0, mask.grid)
+        marked = Image(mask.data != 0, mask.grid)
         placed = resample(marked, grid, run, outside=0).data
         return smooth(placed, voxels * grid.spacing.min() / grid.spacing, run) > 0.1
 

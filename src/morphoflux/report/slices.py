@@ -66,7 +66,7 @@ class Panel:
 def three_planes(outline: np.ndarray, through: np.ndarray | None = None) -> list[Plane]:
     """Axial, coronal and sagittal planes that frame some points."""
     middle = (outline.min(axis=0) + outline.max(axis=0)) / 2
-    pixel = 1.12 * np.ptp(outline, axis=0).max() / _PIXELS
+    pixel = 1.12 * (np.ptp(outline, axis=0).max() or 1) / _PIXELS
     planes = []
     for across, up, depth in ((0, 1, 2), (0, 2, 1), (1, 2, 0)):
         corner = middle - pixel * (_PIXELS - 1) / 2

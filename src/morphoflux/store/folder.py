@@ -1,5 +1,6 @@
 """Output that appears whole or not at all, and harms nothing of the user's."""
 
+import errno
 import json
 import os
 import secrets
@@ -14,7 +15,14 @@ from .record import RECORD
 
 def check_target(path: Path, overwrite: bool, *, folder: bool = True) -> None:
     """Refuse an output path now, rather than after the work is done."""
-    if path.exists() and path.is_dir() != folder:
+    try:
+        _check_target(path, overwrite, folder)
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def _check_target(path: Path, overwrite: bool, folder: bool) -> None:
+    if os.path.lexists(path) and path.is_dir() != folder:
         is_now, wanted = ("a file", "folder") if folder else ("a folder", "file")
         raise InputError(f"{path} is {is_now}. Give -o the name of a {wanted}.")
     is_taken = any(path.iterdir()) if path.is_dir() else path.exists()
@@ -27,6 +35,13 @@ def check_target(path: Path, overwrite: bool, *, folder: bool = True) -> None:
 
 def _taken(path: Path) -> InputError:
     return InputError(f"{path} already exists. Give -o a new name, or add --overwrite.")
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    mend = "Free some space, or give" if error.errno == errno.ENOSPC else "Give"
+    return InputError(
+        f"{path}: could not be written ({error.strerror}). {mend} -o another place."
+    )
 
 
 def _nearest_folder(path: Path) -> Path:
@@ -42,10 +57,7 @@ def _draft_folder(path: Path) -> Iterator[Path]:
         draft.mkdir()
         yield draft
     except OSError as error:
-        raise InputError(
-            f"{path}: could not be written ({error.strerror}). Free some space, or "
-            "give -o another place."
-        ) from error
+        raise _unwritable(path, error) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
@@ -61,7 +73,7 @@ def new_file(path: Path, overwrite: bool) -> Iterator[Path]:
 
 
 @contextmanager
-def new_folder(path: Path, overwrite: bool) -> Iterator[Path]:
+def new_folder(path: Path, overwrite: bool, inputs: list[Path]) -> Iterator[Path]:
     """Yield a folder to fill, and make it the result at ``path`` if all goes well.
 
     Overwriting replaces an earlier result's files, and keeps all others.
@@ -75,6 +87,13 @@ def new_folder(path: Path, overwrite: bool) -> Iterator[Path]:
             return
         if not overwrite and (path / RECORD).exists():  # another run came first
             raise _taken(path)
+        replaced = _files_of(path) | {file.name for file in draft.iterdir()}
+        for file in inputs:
+            if file.name in replaced and file.parent.resolve() == path.resolve():
+                raise InputError(
+                    f"{file} is an input of this run, and overwriting {path} would "
+                    "remove it. Give -o a new name."
+                )
         # Without its record a folder is no result, so that goes first and comes last.
         for name in [RECORD, *_files_of(path)]:
             (path / name).unlink(missing_ok=True)

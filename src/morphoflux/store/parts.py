@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import io
+from ..errors import InputError
 from ..geometry import Image, Surface, VectorField
 
 Table = dict[str, Sequence[Any]]
@@ -15,11 +16,17 @@ Part = Image | Surface | VectorField | Table | np.ndarray | str | Path
 """An array is a linear map, text is a page, and a path is a part already stored."""
 
 
+def _present(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(f"{path} is gone from its result. Run the analysis again.")
+    return path
+
+
 def write_part(path: Path, part: Part) -> None:
     if isinstance(part, Path):
-        shutil.copyfile(part, path)
+        shutil.copyfile(_present(part), path)
     elif isinstance(part, str):
-        path.write_text(part, encoding="utf-8")
+        path.write_text(part, encoding="utf-8", errors="replace")
     elif isinstance(part, dict):
         io.write_table(path, part)
     elif isinstance(part, np.ndarray):
@@ -32,7 +39,7 @@ def write_part(path: Path, part: Part) -> None:
 
 def read_part(path: Path, *, scale: float | None = None) -> Any:
     """Read a stored page, table, image or surface."""
-    if path.suffix == ".html":
+    if _present(path).suffix == ".html":
         return path.read_text(encoding="utf-8")
     if path.suffix == ".csv":
         import pandas as pd
