@@ -123,8 +123,13 @@ def drawn(grid: Grid, shapes: list[Shape], values: list[int], run: Run) -> Image
 def is_grey(item: Item) -> bool:
     if not isinstance(item, Image):
         return False
-    values = item.data[_foreground(item)]
+    values = _values(item)
     return bool(values.size and values.min() != values.max() and not is_label_map(item))
+
+
+def _values(image: Image) -> np.ndarray:
+    image = image.row_major()
+    return image.data[_foreground(image)]
 
 
 def _foreground(image: Image) -> np.ndarray:
@@ -134,7 +139,7 @@ def _foreground(image: Image) -> np.ndarray:
 def _labels_in(item: Item) -> np.ndarray:
     if not isinstance(item, Image) or is_grey(item):
         return np.zeros(0)
-    return np.unique(item.data[_foreground(item)])
+    return np.unique(_values(item))
 
 
 def _shape(item: Item, name: str, level: float | None, run: Run) -> Shape:

@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import InputError
-from ..fields import map_image, map_points, resample, single, smooth
+from ..fields import map_image, map_points, reduced, resample, single, smooth
 from ..geometry import Image, Mapping, Quality
 from ..registration import Recipe, fit, prepare
 from ..runtime import Run
 from ..surfaces import around, bone_depth, dilated, finite, two_largest, voxel_length
-from .bones import VOXELS_PER_LENGTH, Shape
+from .bones import Shape
 from .verdict import graded
 
 # Coarser levels would see the flesh, the neck and the limbs that an atlas lacks.
 _RECIPE = Recipe(coarsest=30, iterations=(16, 36), velocity_smoothing=0.36)
 _FIT_VOXELS_PER_BONE, _FIT_VOXELS = 50, (80, 300)  # along the bone; along the atlas
+_VOXELS_PER_BONE = 160  # a finer scan is binned; the surface falls between voxels
 _REACH = 1 / 12  # of a bone's length: how far it may lie outside its carried label
 _DISPUTED = 1 / 50  # of it: where labels come this near, the grey values decide
 _SEAM_DEPTH, _SEAM_SMOOTHING = 0.5, 1 / 20  # of the brightness; of the length
@@ -50,14 +51,12 @@ def segment(
     length = voxel_length(masks[1])
     others = _other_bones(grey, masks, length, run, atlas.name)
 
-    fixed, moving = run.each(
-        lambda: prepare(grey, run, name=atlas.name),
-        lambda: prepare(scan, run, name=name),
-    )
+    fixed = prepare(grey, run, name=atlas.name)
     coarsest, finest = fixed.length / np.array(_FIT_VOXELS)
     wanted = np.clip(length / _FIT_VOXELS_PER_BONE, finest, coarsest)
-    spacing = max(wanted, *(np.median(at.grid.spacing) for at in (grey, scan)))
-    fitted = fit(fixed, moving, replace(_RECIPE, spacing=float(spacing)), run)
+    spacing = float(max(wanted, *(np.median(at.grid.spacing) for at in (grey, scan))))
+    moving = prepare(reduced(scan, spacing / 2, run), run, name=name)
+    fitted = fit(fixed, moving, replace(_RECIPE, spacing=spacing), run)
 
     with run.stage("Segmenting"):
         length *= np.cbrt(np.linalg.det(fitted.mapping.linear))
@@ -65,7 +64,7 @@ def segment(
         probes = map_points(fitted.mapping, probes, run)
         steps = _REACH * length * np.vstack([np.eye(3), -np.eye(3)])
         reached = (probes + steps[:, None]).reshape(-1, 3)
-        part = around(scan, reached, run, length / VOXELS_PER_LENGTH)
+        part = around(scan, reached, run, length / _VOXELS_PER_BONE)
         back = fitted.mapping.inverse()
         labels = [
             map_image(back, mask, part.grid, run).data > 0.5
@@ -98,7 +97,7 @@ def _other_bones(
     reach = 2 * _REACH * length
     box = np.array([corners.min(axis=0) - reach, corners.max(axis=0) + reach])
     ends = np.stack(np.meshgrid(*box.T), axis=-1).reshape(-1, 3)
-    part = around(grey.row_major(), ends, run, length / VOXELS_PER_LENGTH)
+    part = around(grey.row_major(), ends, run, length / _VOXELS_PER_BONE)
     own = sum(resample(mask, part.grid, run, outside=0).data for mask in masks) > 0.5
     depth = bone_depth(part, np.asarray(own), run)
     if depth is None:
@@ -121,16 +120,27 @@ def _claimed(
     grown = [dilated(label, disputed) for label in labels]
     undisputed = np.sum(grown, axis=0) == 1
     seeds = np.zeros(bone.shape, np.int32)
-    seeds[~dilated(labels[0] | labels[1], _REACH * length / spacing)] = len(labels)
+    seeds[~_roughly_near(labels[0] | labels[1], _REACH * length / spacing)] = len(
+        labels
+    )
     for number, label in enumerate(labels, start=1):
         seeds[label & undisputed] = number
     owners = watershed(-grey, seeds * bone, mask=bone)
     # Teeth that touch show no gap, and one side floods the other's tip: add one.
-    between = dilated(grown[0], disputed) & dilated(grown[1], disputed)
+    between = np.all([_roughly_near(at, 2 * disputed) for at in labels[:2]], axis=0)
     seam = between * _seam(Image(owners, depth.grid), _SEAM_SMOOTHING * length, run)
     grey = (grey - grey[bone].min()) * (1 - _SEAM_DEPTH * seam)
     owners = watershed(-grey, seeds * bone, mask=bone)
     return [two_largest(owners == number)[0] for number in (1, 2)]
+
+
+def _roughly_near(mask: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """Dilate on every few voxels, since a long reach need not be exact."""
+    steps = np.maximum(reach // 3, 1).astype(int)
+    near = dilated(mask[:: steps[0], :: steps[1], :: steps[2]], reach / steps)
+    for axis, (size, step) in enumerate(zip(mask.shape, steps, strict=True)):
+        near = near.take((np.arange(size) + step // 2) // step, axis, mode="clip")
+    return near
 
 
 def _seam(owners: Image, width: float, run: Run) -> np.ndarray:
@@ -143,9 +153,9 @@ def _seam(owners: Image, width: float, run: Run) -> np.ndarray:
         return np.zeros(grid.shape)
     left, right = (grid.to_world(np.argwhere(side).mean(axis=0)) for side in sides)
     steps = (left - right) @ grid.affine[:3, :3]
-    across = single(
-        np.tensordot(steps / np.linalg.norm(steps), np.indices(grid.shape), 1)
-    )
+    i, j, k = np.indices(grid.shape, np.float32, sparse=True)
+    x, y, z = single(steps / np.linalg.norm(steps))
+    across = x * i + y * j + z * k
     both, sigma = single(sides[0] | sides[1]), width / grid.spacing
     middle = smooth(across * both, sigma, run) / (smooth(both, sigma, run) + 1e-9)
     return np.exp(-((across - middle) ** 2).clip(max=20))

@@ -27,6 +27,7 @@ from .sides import SideNames
 from .verdict import likeness
 
 _SURELY_A_PAIR, _PERHAPS_A_PAIR = 0.5, 0.2  # the second piece's volume over the first's
+_DEBRIS = 0.1  # the same, for what else is bright in a grey scan
 _EVEN_CUT = 0.65  # the same, for two bones that touch
 _SURELY_SYMMETRIC = 0.025  # a misfit
 _ALONG_X = np.cos(np.radians(30))
@@ -96,7 +97,10 @@ def split(shapes: list[Shape], run: Run) -> Specimen:
 
 def _split(shape: Shape, run: Run) -> Specimen:
     if isinstance(shape.value, Image) and shape.value.data.any():
-        mask = without_specks(shape.value.row_major())
+        voxels = shape.value.row_major()
+        mask = (
+            without_specks(voxels, _DEBRIS) if shape.depth else without_specks(voxels)
+        )
         shape = replace(shape, value=mask, scanned=shape.scanned or shape.value.grid)
     (whole,) = bones_of([shape], run)
     pair, share = _two_pieces(shape, whole)
@@ -141,7 +145,7 @@ def _with_voxels(shape: Shape, voxels: np.ndarray) -> Shape:
 def named_like(specimen: Specimen, right: Bone, names: SideNames, run: Run) -> Specimen:
     """Make the side that is more like an atlas's ``right`` the right one."""
     one, other = (misfit_between(right, s, np.eye(4), run) for s in specimen.sides)
-    quality = specimen.quality + likeness(min(one, other))
+    quality = specimen.quality + likeness(min(one, other), max(one, other))
     specimen = specimen if other <= one else specimen.swapped()
     return replace(specimen, names=names, quality=quality)
 

@@ -12,8 +12,10 @@ from .sides import SideNames, opening
 SURELY_MIRRORED = 0.015
 _DOUBTFUL_MISFIT, _FAILED_MISFIT = 0.05, 0.15
 _HALVES_MISFITS = 0.04, 0.1
+_ATLAS_MISFIT = 0.1  # it is another individual
 _CLEARLY_CLOSER = 0.8
 _DOUBTFUL_UNMATCHED, _FAILED_UNMATCHED = 0.02, 0.25
+_STUMPS_NAMED = 3
 _DOUBTFUL_SCALE, _FAILED_SCALE = 1.15, 1.5
 
 
@@ -46,14 +48,15 @@ def judge_halves(half: Bone, evidence: Evidence, names: SideNames) -> Quality:
     return symmetry + _completeness(evidence, names) + _cut(half, "the object")
 
 
-def likeness(misfit: float) -> Quality:
-    """Judge how like the atlas's bone the one is that was named after it."""
-    return graded(
-        misfit,
-        (_DOUBTFUL_MISFIT, _FAILED_MISFIT),
-        "Neither side is much like the atlas's, so their names may be wrong. The "
-        "atlas may show another bone.",
+def likeness(closer: float, farther: float) -> Quality:
+    """Judge the two sides' misfits to the atlas's bone, after which one was named."""
+    if closer < min(_CLEARLY_CLOSER * farther, _ATLAS_MISFIT):
+        return Quality()
+    reason = (
+        "Neither side is clearly like the atlas's right side, so their names may be "
+        "wrong. The atlas may show another bone."
     )
+    return Quality((reason,))
 
 
 def _stump(stump: Stump, names: SideNames) -> str:
@@ -69,7 +72,8 @@ def _stump(stump: Stump, names: SideNames) -> str:
 
 
 def _completeness(evidence: Evidence, names: SideNames) -> Quality:
-    stumps = Quality(tuple(_stump(stump, names) for stump in evidence.stumps))
+    worst = sorted(evidence.stumps, key=lambda stump: not stump.is_left_out)
+    stumps = Quality(tuple(_stump(stump, names) for stump in worst[:_STUMPS_NAMED]))
     return stumps + graded(
         evidence.unmatched_share,
         (_DOUBTFUL_UNMATCHED, _FAILED_UNMATCHED),

@@ -26,6 +26,7 @@ _RISING = np.array(
     [[245, 245, 235], [250, 210, 110], [230, 115, 70], [160, 45, 110], [55, 15, 105]]
 )
 _EXCLUDED = np.array([130, 130, 130])
+_INSIDE = 0.9
 _LIGHT = np.array([-0.35, -0.3, 0.89])  # from the upper left
 _PIXELS = 640  # along a view
 _SLICE_PIXELS = 200
@@ -192,7 +193,10 @@ def _views(found: Asymmetry) -> tuple[list[np.ndarray], tuple[int, int]]:
 def _shaded(seen: Surface, colours: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     light = 0.5 + 0.5 * (vertex_normals(seen) @ _LIGHT).clip(0, 1)
     pixels = projected(seen, colours * light[:, None], shape)
-    return np.nan_to_num(pixels, nan=1.0).clip(0, 1)
+    # Through an opening, such as a half's cut, the inside shows.
+    inside = Surface(seen.vertices, seen.faces[:, ::-1])
+    behind = projected(inside, np.full((len(light), 1), _INSIDE), shape)
+    return np.nan_to_num(np.where(np.isnan(pixels), behind, pixels), nan=1.0).clip(0, 1)
 
 
 def _number_clusters(axes: "Axes", found: Asymmetry, view: np.ndarray) -> None:

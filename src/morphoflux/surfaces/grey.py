@@ -13,6 +13,7 @@ _FAINTEST_PLATE = 0.2  # of the usual bone's contrast; a fainter ridge is no thi
 _CLEAR_OF_NOISE = 8.0  # standard deviations, for a ridge
 _SIGMAS_PER_MAD = 1.48
 _STOUT = 0.05  # a body's volume over its length cubed; a long bone has under 0.01
+_EVEN = 0.3  # flesh in a CT has 0.2, and a brain in an MRI 0.6
 _SKELETON_SHARES = 0.02, 0.4  # of a body
 
 
@@ -107,7 +108,8 @@ def _object_level(grey: np.ndarray, grid: Grid) -> float:
     fewest, most = _SKELETON_SHARES
     holds_skeleton = (
         len(tissue) * grid.voxel_mm3 > _STOUT * length**3
-        and higher > usual + 3 * spread
+        and spread < _EVEN * (usual - level)
+        and higher > usual + 1.5 * spread
         and fewest < np.mean(tissue > higher) < most
     )
     return higher if holds_skeleton else level

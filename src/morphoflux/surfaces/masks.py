@@ -18,14 +18,14 @@ _CLEARANCE = 0.1  # of a voxel centre's value from the surface's level
 _HAIR = 0.005  # the same, where it only keeps triangles from vanishing
 
 
-def without_specks(mask: Image) -> Image:
-    """Crop a mask that is not empty to its pieces of any size to speak of."""
+def without_specks(mask: Image, least: float = _SPECK_VOLUME) -> Image:
+    """Crop a mask that is not empty to its pieces over ``least`` of the largest."""
     from scipy import ndimage
 
     mask = mask.cropped(mask.box())
     pieces, _ = ndimage.label(mask.data, np.ones((3, 3, 3)))
     sizes = np.bincount(pieces[pieces > 0])
-    kept = Image((sizes > _SPECK_VOLUME * sizes.max())[pieces], mask.grid)
+    kept = Image((sizes > least * sizes.max())[pieces], mask.grid)
     return kept.cropped(kept.box())
 
 
