@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..change import ALPHA, Change, follow, labels_from_atlas, measure
 from ..fields import smooth
-from ..geometry import Image, Quality
+from ..geometry import Grid, Image, Quality
 from ..options import ChangeOptions, Source
 from ..registration import prepare
 from ..runtime import Progress, Run
@@ -116,7 +116,7 @@ def measure_change(
     }
     if settings.atlas is not None:
         parts["labels.nii.gz"] = drawn["labels"]
-    spaces = {"baseline": grid, "followup": after.grid}
+    spaces: dict[str, Grid | None] = {"baseline": grid, "followup": after.grid}
     return ChangeResult(Record(summary, last.fit.mapping, spaces), parts)
 
 

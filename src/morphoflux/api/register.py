@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ..fields import displacement, jacobian, resample_displaced
-from ..geometry import Image, Quality, VectorField
+from ..geometry import Grid, Image, Quality, VectorField
 from ..options import RegisterOptions, Source
 from ..registration import Recipe, fit, prepare
 from ..runtime import Progress, Run
@@ -85,7 +85,7 @@ def register(
         "warped.nii.gz": warped,
         "linear.mat": mapping.linear,
     }
-    spaces = {"fixed": grid, "moving": source.grid}
+    spaces: dict[str, Grid | None] = {"fixed": grid, "moving": source.grid}
     return RegisterResult(Record(summary, mapping, spaces), parts)
 
 

@@ -16,10 +16,10 @@ from .evidence import Evidence, gather, refined
 
 RECIPE = Recipe(
     linear="rigid",  # so that all volume change is in the velocity
-    coarsest=12,
+    coarsest=20,
     iterations=(4, 25, 50),
     window=0.8,
-    force_smoothing=3.0,
+    force_smoothing=2.0,
     velocity_smoothing=0.35,
     first_step=0.15,
     last_step=0.01,

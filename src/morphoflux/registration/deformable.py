@@ -1,7 +1,7 @@
 """The deformable fit: a stationary velocity, with both images meeting halfway."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy import float32
@@ -14,6 +14,8 @@ from .metric import Metric, grown
 from .recipe import Recipe
 
 _MEAN_DECAY, _POWER_DECAY = 0.7, 0.95
+_SHADING = 1 / 20  # of the object's length
+_DARK = 0.03  # of the grey range; too near the noise to show shading
 _CHECK_EVERY = 5
 _FEWEST_VOXELS = 8  # across a level
 
@@ -36,6 +38,17 @@ class Level:
     @property
     def cells(self) -> Grid:
         return self.grid.binned(2)
+
+    def evenly_shaded(self, width: float, run: Run) -> "Level":
+        """Share out the scans' difference in shading, as seen over ``width`` voxels.
+
+        A coarse level's window is so wide that it takes shading for structure.
+        """
+        a, b = (halved(image, run) for image in self.images)
+        both = self.weights[0] * self.weights[1] * (np.minimum(a, b) > _DARK)
+        one, other = (smooth(x * both, width / 2, run) + 1e-5 for x in (a, b))
+        gain = doubled(np.sqrt(one / other), run)
+        return replace(self, images=[self.images[0] / gain, self.images[1] * gain])
 
     def coarser(self, run: Run) -> "Level":
         images = [halved(image, run) for image in self.images]
@@ -87,6 +100,8 @@ def pyramid(pair: Pair, spacing: float, recipe: Recipe, run: Run) -> list[Level]
     room = min(pair.length / spacing / recipe.coarsest, thinnest / _FEWEST_VOXELS)
     count = 1 + int(np.log2(max(room, 1)))
     levels = [Level.of(pair, pair.grid(spacing, 4 * spacing, 2**count), run)]
+    if recipe.metric == "correlation":
+        levels = [levels[0].evenly_shaded(_SHADING * pair.length / spacing, run)]
     while len(levels) < count:
         levels.append(levels[-1].coarser(run))
     return levels
