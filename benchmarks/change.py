@@ -1,4 +1,4 @@
-"""Prints how well ``change`` does on real pairs, and on change planted in real rescans."""
+"""Prints how ``change`` does on real pairs, and on change planted in real rescans."""
 
 import argparse
 from pathlib import Path
@@ -56,9 +56,8 @@ def real_pairs(data, _):
         )
         found = measure_change(ed, es, labels=labels).regions.set_index("label")
         truth = 100 * (np.sum(later.data == 3) / np.sum(labels.data == 3) - 1)
-        print(
-            f"heart {patient}: {found.change_percent[3]:+.0f} %, by labels {truth:+.0f} %"
-        )
+        percent = found.change_percent[3]
+        print(f"heart {patient}: {percent:+.0f} %, by labels {truth:+.0f} %")
 
 
 def rescans(data):

@@ -1,0 +1,29 @@
+"""Every option, declared once for the command line, Python and the web form.
+
+This package stays light, since ``--help`` imports it.
+"""
+
+from .asymmetry import Alignment, AsymmetryOptions
+from .change import ChangeOptions
+from .common import Options, Source, require_positive
+from .register import (
+    ApplyOptions,
+    Interpolation,
+    MetricName,
+    RegisterOptions,
+    Transform,
+)
+
+__all__ = [
+    "Alignment",
+    "ApplyOptions",
+    "AsymmetryOptions",
+    "ChangeOptions",
+    "Interpolation",
+    "MetricName",
+    "Options",
+    "RegisterOptions",
+    "Source",
+    "Transform",
+    "require_positive",
+]

@@ -1,0 +1,47 @@
+"""The options of ``change``."""
+
+from dataclasses import dataclass
+
+from ..errors import InputError
+from .common import Options, Source, Times
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangeOptions(Options):
+    """Options of ``change``.
+
+    Parameters
+    ----------
+    labels
+        A label map of the baseline. The change of each label is reported.
+    mask
+        The part of the baseline to measure, such as the brain or a lung.
+    exclude
+        A part of the baseline with no counterpart, such as a cavity. It is left out
+        of the fit and of every figure.
+    atlas
+        Someone else's scan, whose labels are carried to the baseline in place of
+        --labels. They also serve as the mask.
+    atlas_labels
+        The label map of the atlas.
+    times
+        The time of each scan, for rates per year: 0y,6mo,1y, or dates such as
+        2024-03-31.
+    time_unit
+        The unit of times that have none: d, w, mo or y.
+    """
+
+    labels: Source | None = None
+    mask: Source | None = None
+    exclude: Source | None = None
+    atlas: Source | None = None
+    atlas_labels: Source | None = None
+    times: Times | None = None
+    time_unit: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.atlas is None) != (self.atlas_labels is None):
+            raise InputError("--atlas and --atlas-labels go together. Give both.")
+        if self.atlas is not None and self.labels is not None:
+            raise InputError("--labels and --atlas both give labels. Choose one.")
