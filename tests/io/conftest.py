@@ -27,7 +27,7 @@ def refusal(capfd):
     def message(path, reader=io.read, **options):
         with pytest.raises(InputError) as caught:
             reader(path, **options)
-        assert str(caught.value).startswith(f"{path}: ")
+        assert str(caught.value).startswith((f"{path}: ", f"{path}, line "))
         assert capfd.readouterr() == ("", "")
         return str(caught.value).removeprefix(f"{path}: ")
 

@@ -125,7 +125,7 @@ def test_position_of_an_unplaced_point_is_not_used(saved, name, text):
     [
         ("a.csv", "1,2,3\n4,5,6\n", "no row names the columns"),
         ("a.csv", "x,y,z\n", "no points"),
-        ("a.csv", "x,y,z\n1,2,3\n1,,3\n", "line 3 has ''"),
+        ("a.csv", "x,y,z\n1,2,3\n1,,3\n", "line 3 lacks"),
         ("a.csv", "x,y,z\n1,5,2,5,3,5\n", "line 2 has 6 cells"),
         ("a.csv", 'x,y,z\n"1,234",2,3\n', "decimals or thousands"),
         ("a.csv", "x;y;z\n1.234;2,5;3\n", "decimals or thousands"),

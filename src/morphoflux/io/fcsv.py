@@ -9,7 +9,8 @@ import numpy as np
 from ..errors import InputError
 from ..geometry import Frame, Landmarks
 from .frames import Space, in_frame, space_named
-from .points import DELIMITERS, PointRow, landmarks_in, numbered, rows_of
+from .points import landmarks_in, numbered
+from .sheets import DELIMITERS, Sheet, rows_of
 from .stated import Stated
 from .table import write_rows
 
@@ -29,8 +30,13 @@ def read(path: Path, stated: Stated) -> Landmarks:
     comment = re.compile(r'^[ \t"]*#.*', re.MULTILINE)
     body = comment.sub("", text)
     delimiter = max(DELIMITERS, key=body.count)
-    points = [_point_row(*row, titles) for row in rows_of(body, delimiter)]
-    return landmarks_in(points, delimiter, Frame(_space(text), stated.scale or 1.0))
+    lines = dict(rows_of(body, delimiter))
+    rows = [_named_cells(*row, titles) for row in lines.items()]
+    cells = {name: [row.get(name, "") for row in rows] for name in (*"xyz", "label")}
+    sheet = Sheet(path, cells, list(lines), delimiter, {})
+    placed = [row["status"] in ("", _DEFINED) for row in rows]
+    frame = Frame(_space(text), stated.scale or 1.0)
+    return landmarks_in(sheet, "xyz", sheet.text("label"), placed, frame)
 
 
 def write(stream: BinaryIO, landmarks: Landmarks) -> None:
@@ -47,7 +53,7 @@ def write(stream: BinaryIO, landmarks: Landmarks) -> None:
     write_rows(stream, rows)
 
 
-def _point_row(line: int, cells: list[str], titles: list[str]) -> PointRow:
+def _named_cells(line: int, cells: list[str], titles: list[str]) -> dict[str, str]:
     row = dict(zip(titles, cells, strict=False))
     extra = cells[len(titles) :]
     status = extra[0] if extra and len(titles) == _STATUS_COLUMN else ""
@@ -58,8 +64,7 @@ def _point_row(line: int, cells: list[str], titles: list[str]) -> PointRow:
             "columns. Use decimal points and quote labels that hold a comma, or save "
             "the file again from Slicer."
         )
-    position = [row[axis] for axis in "xyz"]
-    return PointRow(line, row.get("label", ""), position, status in ("", _DEFINED))
+    return row | {"status": status}
 
 
 def _setting(text: str, key: str) -> str | None:

@@ -44,6 +44,8 @@ def reading(source: object) -> Iterator[None]:
         with np.errstate(all="ignore"):  # absurd numbers are checked for, and named
             yield
     except InputError as error:
+        if str(error).startswith((f"{source}:", f"{source}, ")):
+            raise
         raise InputError(f"{source}: {error}") from None
     except EOFError as error:
         raise InputError(
@@ -51,7 +53,8 @@ def reading(source: object) -> Iterator[None]:
         ) from error
     except UnicodeDecodeError as error:
         raise InputError(
-            f"{source}: the file is not UTF-8 text. Save it again as UTF-8."
+            f"{source}: the file is not UTF-8 text. Save it again as UTF-8 "
+            "(in Excel: CSV UTF-8, or .xlsx)."
         ) from error
     except MemoryError as error:
         raise InputError(
@@ -90,6 +93,14 @@ def writing(path: FilePath) -> Iterator[BinaryIO]:
             f"{path}: cannot be written ({error.strerror}). "
             "Choose a folder that exists, may be written to and has room."
         ) from error
+
+
+def require_smaller(path: Path, limit: int) -> None:
+    if (size := path.stat().st_size) > limit:
+        raise InputError(
+            f"it has {size / 1e6:,.0f} MB, and the limit for its kind is "
+            f"{limit / 1e6:,.0f} MB. Check that it is the right file, or reduce it."
+        )
 
 
 def is_gzipped(path: Path) -> bool:
