@@ -18,7 +18,7 @@ def landmarks_in(
     """Turn three columns of a table into points."""
     points = np.column_stack([sheet.numbers(axis) for axis in axes])
     points[~np.array(placed, bool)] = np.nan
-    for row in np.flatnonzero(np.isnan(points).sum(axis=1) % 3):
+    for row in np.flatnonzero(np.isnan(points).sum(axis=1) % 3).tolist():
         raise InputError(
             f"{sheet.where(row)} lacks a coordinate. Give three numbers, or leave all "
             "three empty for a point that was not placed."

@@ -206,8 +206,7 @@ def _sheet(
     width, needed = max(columns.values()) + 1, max(columns[name] for name in wanted) + 1
     body = []
     for line, cells in rows[place + 1 :]:
-        is_note = cells[0].startswith("# " if len(cells) >= needed else "#")
-        if cells == header or (is_note and not any(cells[needed - 1 :])):
+        if cells == header or (cells[0].startswith("#") and len(cells) < needed):
             continue
         # A workbook's cells cannot slip, so what stands beside its table is a note.
         if delimiter and (any(cells[width:]) or len(cells) < needed):
