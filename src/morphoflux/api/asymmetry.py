@@ -1,17 +1,15 @@
 """The asymmetry of one pair of bones."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ..asymmetry import Asymmetry, Cluster, headline, local_score, read_asymmetry
+from ..asymmetry import read_asymmetry
 from ..errors import InputError
-from ..geometry import Image, Landmarks, Surface
+from ..geometry import Image, Surface
 from ..options import AsymmetryOptions, Source
-from ..report.asymmetry import asymmetry_report, signed_colours
+from ..report.asymmetry import asymmetry_report
 from ..runtime import Progress
-from ..store import Record, Table
+from ..store import Record
 from .asymmetry_atlas import Guide, grey_guide, guided, result_guide, with_carrier
 from .asymmetry_inputs import (
     OWN_LABELS,
@@ -23,14 +21,10 @@ from .asymmetry_inputs import (
     two_labels,
     with_segmentation,
 )
-from .asymmetry_marks import (
-    EXCLUDED,
-    UNPAIRED,
-    exclusion_of,
-    landmarks_of,
-    on_the_right,
-)
-from .case import Case, is_path, open_case
+from .asymmetry_marks import exclusion_of, landmarks_of, on_the_right
+from .asymmetry_rescore import rescore
+from .asymmetry_scores import figures_of, parts_of
+from .case import Case, Item, is_path, open_case
 from .result import REPORT, Parts, Result
 
 if TYPE_CHECKING:
@@ -59,6 +53,28 @@ class AsymmetryResult(Result, kind="asymmetry"):
     def clusters(self) -> "pd.DataFrame":
         """Patches of the right side, the most asymmetric first."""
         return self._table("clusters.csv")
+
+    def rescored(
+        self,
+        *,
+        landmarks: Source | None = None,
+        exclude: Source | None = None,
+        **options: Any,
+    ) -> "AsymmetryResult":
+        """Score the same correspondences anew, with no second registration.
+
+        Parameters
+        ----------
+        landmarks, exclude
+            As for `measure_asymmetry`, but on this specimen and not on an atlas; or
+            an array (N, 3) in RAS+ mm. ``exclude`` may also be one boolean for each
+            vertex of `surface`. An empty list clears, and None keeps what there is.
+        **options
+            ``exclude_radius``, ``landmark_radius``, ``align`` and ``threads``. The
+            first three keep this result's values unless they are given.
+        """
+        record, parts = rescore(self, landmarks, exclude, options)
+        return AsymmetryResult(record, parts)
 
 
 def measure_asymmetry(
@@ -90,39 +106,47 @@ def measure_asymmetry(
         run = case.run
         drawn, spots = case.read(landmarks=settings.landmarks, exclude=settings.exclude)
         inputs, guide = _found(case, settings, scan, left, right)
-        names = [
-            case.name(role) if item else role
-            for role, item in (("landmarks", drawn), ("exclude", spots))
-        ]
-        marks = landmarks_of(drawn, names[0], inputs, guide, run)
-        radius = settings.exclude_radius
-        exclusion = exclusion_of(spots, names[1], radius, inputs, guide, run)
+        ground = inputs.ground
+        marks = landmarks_of(drawn, _name(case, "landmarks", drawn), ground, guide, run)
+        radius, name = settings.exclude_radius, _name(case, "exclude", spots)
+        exclusion = exclusion_of(spots, name, radius, ground, guide, run)
 
         match = inputs.specimen.matched(run)
-        excluded = exclusion.covers(match, inputs) if exclusion else None
+        excluded = exclusion.covers(match, ground) if exclusion else None
         found = read_asymmetry(match, settings.align, run, excluded)
+        frames = [bone.surface.frame for bone in (match.left, match.right)]
+        unit = frames[1].mm_per_unit
         resolved = {
             **inputs.labels,
+            "scale": settings.scale or (None if unit == 1 else unit),
             "exclude_radius": exclusion and exclusion.radius,
             "seal_mm": max(match.left.seal_mm, match.right.seal_mm),
-            "engine": asdict(match.recipe),
+            "engine": match.recipe and asdict(match.recipe),
         }
-        figures = _figures(found, marks and on_the_right(marks, match, inputs, run))
-        quality = inputs.specimen.quality + match.quality
-        summary = case.summary("asymmetry", quality, resolved, **figures)
+        marks = marks and on_the_right(marks, match, ground, run)
+        summary = case.summary(
+            "asymmetry",
+            inputs.specimen.quality + match.quality,
+            resolved,
+            **figures_of(found, marks, settings.landmark_radius),
+            mm_assumed=any(frame.mm_per_unit is None for frame in frames),
+            excluded_points_mm=exclusion and exclusion.listed,
+        )
         if guide and is_path(settings.atlas):
             summary["inputs"]["atlas"]["path"] = guide.name
 
-    surface, masks = _painted(found, excluded), inputs.specimen.shapes
+    masks = inputs.specimen.shapes
     scanned = inputs.items[0] if masks[0].depth and len(inputs.items) == 1 else None
     parts: Parts = {
         REPORT: lambda run: asymmetry_report(summary, found, scanned, masks, run),
-        "surface.ply": surface,
-        "mirrored_left.ply": replace(found.mirrored_left, frame=surface.frame),
-        "clusters.csv": _cluster_table(found.clusters),
+        **parts_of(found, excluded, summary["settings"]["scale"]),
         **inputs.parts,
     }
     return AsymmetryResult(Record(summary, match.mapping, inputs.spaces), parts)
+
+
+def _name(case: Case, role: str, item: Item | None) -> str:
+    return case.name(role) if item else role
 
 
 def _found(
@@ -156,67 +180,3 @@ def _found(
     else:
         inputs = two_labels(case, scan, label_values(left, right))
     return with_carrier(inputs, guide, case.run) if guide else inputs, guide
-
-
-def _figures(found: Asymmetry, marks: Landmarks | None) -> dict[str, Any]:
-    left, right = found.match.left, found.match.right
-    local = found.at_landmarks(marks) if marks else []
-    names, plane = found.match.names, found.plane
-    places = marks.points.tolist() if marks else []
-    return {
-        "headline": headline(found),
-        "length_mm": right.extent_mm,
-        "mm_assumed": any(b.surface.frame.mm_per_unit is None for b in (left, right)),
-        **found.measures,
-        "volume_ratio": left.volume_mm3 / right.volume_mm3,
-        "sides": {
-            "left": names.labels[0],
-            "right": names.labels[1],
-            "named_by": names.source,
-        },
-        "plane": plane
-        and {"point_mm": plane.point.tolist(), "normal": plane.normal.tolist()},
-        "unpaired_share": found.match.unpaired_share,
-        "sizes": {"left": left.sizes, "right": right.sizes},
-        "scores": {"global": None, "local": local_score(local)},
-        "landmarks": [
-            {
-                "name": name,
-                "position_mm": None if np.isnan(place).any() else place,
-                "magnitude_mm": value,
-            }
-            for name, place, value in zip(
-                marks.names if marks else (), places, local, strict=True
-            )
-        ],
-        "fit": asdict(found.match.evidence),
-        "alignment": found.alignment.tolist(),
-        "clusters": [asdict(cluster) for cluster in found.clusters],
-    }
-
-
-def _painted(found: Asymmetry, excluded: np.ndarray | None) -> Surface:
-    """The right side with its values; ``dx dy dz`` are in the frame of its file."""
-    surface, features = found.match.right.surface, found.features
-    steps = features.displacement / surface.frame.to_world.diagonal()[:3]
-    left_out = np.where(found.match.unpaired, UNPAIRED, 0).astype(np.int32)
-    if excluded is not None:
-        left_out[excluded] = EXCLUDED
-    values = {
-        **dict(zip(("dx", "dy", "dz"), steps.T, strict=True)),
-        "magnitude": features.magnitude,
-        "normal_cosine": features.normal_cosine,
-        "signed_distance": features.signed_distance,
-        "cluster_magnitude": found.magnitude_ids,
-        "cluster_direction": found.direction_ids,
-        "left_out": left_out,
-    }
-    return replace(surface, values=values, colours=signed_colours(found))
-
-
-def _cluster_table(clusters: list[Cluster]) -> Table:
-    rows = []
-    for row in map(asdict, clusters):
-        centre = dict(zip("xyz", row.pop("center_mm"), strict=True))
-        rows.append({"id": row["id"], **centre, **row})
-    return {name: [row[name] for row in rows] for name in rows[0]}

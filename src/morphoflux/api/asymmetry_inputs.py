@@ -8,6 +8,7 @@ from numbers import Integral
 import numpy as np
 
 from ..asymmetry import (
+    Bone,
     Shape,
     Specimen,
     bones_of,
@@ -30,6 +31,15 @@ _LABELS_NAMED = 12
 
 
 @dataclass(frozen=True, eq=False)
+class Ground:
+    """Where a user's points may lie: on these bones, the right last, or on an atlas."""
+
+    bones: list[Bone]
+    is_one_scan: bool
+    from_atlas: Callable[[np.ndarray], np.ndarray] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Inputs:
     """A specimen, and what its result keeps of how it was found."""
 
@@ -39,6 +49,10 @@ class Inputs:
     labels: dict[str, int] = field(default_factory=dict)
     parts: Parts = field(default_factory=dict)
     from_atlas: Callable[[np.ndarray], np.ndarray] | None = None
+
+    @property
+    def ground(self) -> Ground:
+        return Ground(self.specimen.bones, len(self.items) == 1, self.from_atlas)
 
     @property
     def spaces(self) -> dict[str, Grid | None]:

@@ -4,8 +4,10 @@ from .analysis import Asymmetry, read_asymmetry
 from .atlas import Atlas, segment
 from .bones import Bone, Shape, bones_of
 from .clusters import Cluster
+from .counterparts import Stump
 from .features import local_score
 from .matching import Match, map_between, match_sides
+from .plane import Plane
 from .sides import SideNames
 from .specimen import (
     Specimen,
@@ -15,6 +17,7 @@ from .specimen import (
     named_like,
     split,
 )
+from .verdict import Evidence
 from .wording import decimals_for, headline
 
 __all__ = [
@@ -22,10 +25,13 @@ __all__ = [
     "Atlas",
     "Bone",
     "Cluster",
+    "Evidence",
     "Match",
+    "Plane",
     "Shape",
     "SideNames",
     "Specimen",
+    "Stump",
     "bones_of",
     "decimals_for",
     "grey_shape",

@@ -62,15 +62,17 @@ class Asymmetry:
             "threshold_mm": self.threshold_mm,
         }
 
-    def at_landmarks(self, landmarks: Landmarks) -> list[float | None]:
+    def at_landmarks(
+        self, landmarks: Landmarks, radius: float | None
+    ) -> list[float | None]:
         """The mean magnitude about each point; None if unplaced or wholly excluded."""
         right = self.match.right
-        radius = right.moments.length / _PATCHES_PER_LENGTH
+        reach = radius or right.moments.length / _PATCHES_PER_LENGTH
 
         def around(point: np.ndarray) -> float | None:
             if np.isnan(point).any():
                 return None
-            weights = self.weights * patch_around(right.surface, point, radius)
+            weights = self.weights * patch_around(right.surface, point, reach)
             if not weights.any():
                 return None
             return float(weighted_mean(self.features.magnitude, weights))

@@ -49,11 +49,11 @@ class Match:
     """For each right vertex, its place on the left bone."""
     unpaired: np.ndarray
     """Marks the right vertices whose place is cut off or missing on either side."""
-    recipe: Recipe
     evidence: Evidence
     plane: Plane | None = None
     """Where the sides are the halves of one object, the plane that parts them."""
     names: SideNames = field(default_factory=SideNames)
+    recipe: Recipe | None = None
 
     @property
     def unpaired_share(self) -> float:
@@ -138,7 +138,7 @@ def match_sides(
             for gaps, areas, onto in _gaps(sides, mapping, run)
         )
     evidence = Evidence(misfit, unmirrored_misfit, unmatched, stumps)
-    return Match(left, right, mapping, partners, unpaired, recipe, evidence)
+    return Match(left, right, mapping, partners, unpaired, evidence, recipe=recipe)
 
 
 def map_between(one: Bone, other: Bone, run: Run) -> Mapping:

@@ -29,6 +29,8 @@ class AsymmetryOptions(Options):
     landmarks
         Points or labels, on the right side or on the atlas. The asymmetry around
         them gives the local score.
+    landmark_radius
+        How far each landmark reaches, in mm; by default a twentieth of the length.
     exclude
         Points or labels, likewise, such as on a worn tooth. The surface around them
         is left out of the alignment and of every figure but the sizes.
@@ -41,6 +43,7 @@ class AsymmetryOptions(Options):
     atlas_labels: Source | None = None
     threshold: float | None = None
     landmarks: Source | None = None
+    landmark_radius: float | None = None
     exclude: Source | None = None
     exclude_radius: float | None = None
 
@@ -50,6 +53,7 @@ class AsymmetryOptions(Options):
             raise InputError("--atlas-labels needs --atlas, the grey scan under them.")
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise InputError(f"--threshold must be a number, not {self.threshold}.")
+        require_positive("landmark-radius", self.landmark_radius)
         require_positive("exclude-radius", self.exclude_radius)
         if self.exclude_radius and self.exclude is None:
             raise InputError("--exclude-radius needs --exclude, a file of points.")
