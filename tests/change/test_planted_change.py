@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from volumes import oblique_grid, places, scan_of
 
-from morphoflux import Image, InputError, measure_change
+from morphoflux import Image, InputError, load, measure_change
 from morphoflux.geometry import affine_from
+from morphoflux.io import read_vector_field
 from morphoflux.phantoms import Ball, head_pair
 
 GROWTH, LOSS = Ball((22, 16, 10), 12, 0.3), Ball((-22, -20, -12), 14, -0.15)
@@ -32,10 +33,16 @@ def heads():
 
 
 @pytest.fixture(scope="module")
-def both(heads):
+def labels(heads):
     grid = heads.baseline.grid
-    labels = 7 * within(GROWTH, grid, 6) + 300 * within(LOSS, grid, 6)
-    return measure_change(heads.baseline, heads.followup, labels=Image(labels, grid))
+    return Image(7 * within(GROWTH, grid, 6) + 300 * within(LOSS, grid, 6), grid)
+
+
+@pytest.fixture(scope="module")
+def both(heads, labels):
+    return measure_change(
+        heads.baseline, heads.followup, labels=labels, all_fields=True
+    )
 
 
 def test_growth_and_loss_are_found_in_order_of_size(both):
@@ -52,6 +59,83 @@ def test_labels_change_by_what_was_planted_in_them(both):
     assert list(regions["change_mm3"]) == pytest.approx(truth, rel=0.1)
     assert total["covers"] == "labels"
     assert total["change_mm3"] == pytest.approx(regions["change_mm3"].sum())
+
+
+def test_intervals_hold_the_truth_and_not_zero(both):
+    for table in (both.findings, both.regions):
+        for row, ball in zip(table.itertuples(), (GROWTH, LOSS), strict=True):
+            assert row.low_mm3 < ball.change_mm3 < row.high_mm3
+            assert row.low_percent * row.high_percent > 0
+
+
+def test_a_finding_persists_around_its_own_radius(both):
+    for row in both.findings.itertuples():
+        assert row.radius_from_mm < row.radius_mm < row.radius_to_mm
+        assert row.radius_to_mm / row.radius_from_mm == pytest.approx(
+            2 ** ((row.persistence - 1) / 2)
+        )
+
+
+def test_the_sparse_parts_flow_out_of_growth_and_into_loss(both, tmp_path):
+    both.save(tmp_path, report=False)
+    cumulative = load(tmp_path / "cumulative_change.nii.gz")
+    whole = read_vector_field(tmp_path / "irrotational.nii.gz")
+    for name, ball, other in ("expanding", GROWTH, LOSS), ("contracting", LOSS, GROWTH):
+        part = read_vector_field(tmp_path / f"{name}.nii.gz")
+        assert not part.vectors[within(other, part.grid)].any()
+        for field, share in ((whole, 0.75), (part, 0.3)):
+            inside = within(ball, field.grid, -2)
+            true = (
+                (places(field.grid)[inside] - ball.centre) * np.log1p(ball.change) / 3
+            )
+            assert share < np.sum(field.vectors[inside] * true) / np.sum(true**2) < 1.1
+        middle = cumulative.data[within(ball, cumulative.grid, -6)].mean()
+        assert 0.4 < middle / (100 * ball.change) < 1.1
+
+
+def test_a_ball_is_found_above_the_detection_limit_and_not_below(both):
+    limit, centre = both.detection_limit, (24, -24, 14)
+    radius = both.summary["detection"]["radius_mm"]
+    least = np.mean(limit.data[within(Ball(centre, 3, 0), limit.grid)]) / 100
+    found = [
+        len(measured([Ball(centre, radius, least * times)]).findings)
+        for times in (0.5, 2)
+    ]
+    assert found == [0, 1]
+    assert np.isnan(limit.data[0, 0, 0])
+
+
+def test_a_rescan_sharpens_p_values_intervals_and_limits(heads, labels, both):
+    rescan = head_pair([], spacing=2, seed=5).followup
+    pair = heads.baseline, heads.followup
+    sharper = measure_change(*pair, labels=labels, rescan=rescan)
+    assert sharper.verdict == "ok"
+    assert_found(sharper.summary["findings"][0], GROWTH)
+    assert np.log(sharper.findings.p_value).sum() < np.log(both.findings.p_value).sum()
+    widths = [sum(x.regions.high_mm3 - x.regions.low_mm3) for x in (sharper, both)]
+    assert widths[0] < widths[1]
+    limits = [np.nanmedian(x.detection_limit.data) for x in (sharper, both)]
+    assert limits[0] < 0.95 * limits[1]
+
+
+def test_a_repeat_of_the_followup_is_no_rescan(heads):
+    again = head_pair([GROWTH, LOSS], spacing=2, seed=5).followup
+    quality = measure_change(heads.baseline, heads.followup, rescan=again).summary[
+        "quality"
+    ]
+    assert "more like the follow-up" in quality["reasons"][0]
+
+
+def test_the_papers_preset_finds_the_balls_among_the_noise(heads):
+    result = measure_change(heads.baseline, heads.followup, preset="paper")
+    rows = result.summary["findings"]
+    for row, ball in zip(rows, (GROWTH, LOSS), strict=False):
+        assert np.linalg.norm(np.subtract(row["center_mm"], ball.centre)) < 5
+        assert row["change_mm3"] == pytest.approx(ball.change_mm3, rel=0.35)
+        assert row["probability"] > 0.95
+    assert len(rows) > 50
+    assert np.median(result.findings.p_value) > 0.5
+    assert len(result.scales) == 16
 
 
 def test_the_log_jacobian_is_the_planted_one(both):
@@ -111,8 +195,8 @@ def test_even_growth_is_measured_whole(ratio, is_mask):
     assert total["change_percent"] == pytest.approx(100 * (ratio - 1), rel=0.15)
 
 
-def test_threads_change_no_bit(heads, both):
-    alone = measure_change(heads.baseline, heads.followup, threads=1)
+def test_threads_change_no_bit(heads, labels, both):
+    alone = measure_change(heads.baseline, heads.followup, labels=labels, threads=1)
     assert np.array_equal(alone.mapping.velocity.vectors, both.mapping.velocity.vectors)
     assert alone.summary["findings"] == both.summary["findings"]
 

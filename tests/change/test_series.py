@@ -48,10 +48,30 @@ def test_onset_and_rate_of_an_exact_ramp(onset):
     assert found == pytest.approx((onset, -50), rel=0.01, abs=0.01)
 
 
-def test_a_lesion_that_starts_late_is_one_track(tmp_path):
-    balls = [Ball((20, 14, 12), 12, change) for change in (0, 0.12, 0.24, 0.36)]
+def visits(changes):
+    balls = [Ball((20, 14, 12), 12, change) for change in changes]
     pairs = [head_pair([ball], spacing=2, seed=n) for n, ball in enumerate(balls)]
-    scans = pairs[0].baseline, *(pair.followup for pair in pairs)
+    return balls, [pairs[0].baseline, *(pair.followup for pair in pairs)]
+
+
+def test_a_passing_change_is_one_track_whichever_way_time_runs():
+    balls, scans = visits([0.3, 0])
+    forward, backward = (measure_change(*scans[::way]).summary for way in (1, -1))
+    for summary in (forward, backward):
+        assert summary["findings"] == []
+        (track,) = summary["tracks"]
+        expected = [0, balls[0].change_mm3, 0]
+        assert track["change_mm3"] == pytest.approx(expected, abs=expected[1] / 6)
+        assert abs(summary["gap_percent"]) < 0.1
+    there, back = (
+        np.log1p([visit["total"]["change_percent"] / 100 for visit in x["visits"]])
+        for x in (forward, backward)
+    )
+    assert there == pytest.approx(back[::-1] - back[-1], abs=2e-4)
+
+
+def test_a_lesion_that_starts_late_is_one_track(tmp_path):
+    balls, scans = visits([0, 0.12, 0.24, 0.36])
     measure_change(*scans, times="0y,6mo,1y,18mo,2y").save(tmp_path)
     result = load_result(tmp_path)
     (track,) = result.summary["tracks"]

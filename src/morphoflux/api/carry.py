@@ -37,6 +37,11 @@ def carry(
 
     ``surface`` gives the fixed side, if that was a mesh.
     """
+    if len(record.spaces) < 2:
+        raise InputError(
+            "This result does not know two spaces to carry between. Give the result "
+            "of one case; with an FSL --field, make it with the follow-up scan too."
+        )
     fixed, moving = record.spaces
     if to not in record.spaces:
         raise InputError(

@@ -101,14 +101,18 @@ class Case:
     def _read_one(self, role: str, source: Source) -> Item:
         return self._noted(role, source, read(source, self.options))
 
+    def note(self, role: str, path: Source) -> None:
+        """Keep account of a file that was read some other way."""
+        with Path(path).open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        self._inputs[role] = {"path": os.fspath(path), "sha256": digest}
+
     def _noted(self, role: str, source: Source, item: Item) -> Item:
         if is_path(source):
-            with Path(source).open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256")
+            self.note(role, source)
         else:
             digest = hashlib.sha256(np.ascontiguousarray(_numbers(item)).data)
-        path = os.fspath(source) if is_path(source) else None
-        self._inputs[role].update(path=path, sha256=digest.hexdigest())
+            self._inputs[role].update(path=None, sha256=digest.hexdigest())
         return item
 
     def name(self, role: str) -> str:

@@ -1,19 +1,33 @@
 """Volume change between scans of one individual."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from ..change import ALPHA, Change, follow, labels_from_atlas, measure
-from ..fields import smooth
+from ..change import (
+    ALPHA,
+    Change,
+    Drawn,
+    Tracking,
+    follow,
+    irrotational,
+    labels_from_atlas,
+    measure,
+    track,
+    track_field,
+)
+from ..errors import InputError
+from ..fields import Order, exactly, map_image, smooth
 from ..geometry import Grid, Image, Quality
 from ..options import ChangeOptions, Source
-from ..registration import prepare
+from ..registration import Scan, prepare
 from ..runtime import Progress, Run
 from ..store import Record
 from ..times import years_since_first
-from .case import Case, open_case
-from .change_figures import headline, tables, visit_figures
+from .case import Case, is_path, open_case
+from .change_figures import figures, tables
 from .drawn import read_drawn
 from .result import REPORT, Parts, Result
 
@@ -54,10 +68,20 @@ class ChangeResult(Result, kind="change"):
         """The log volume ratio on the baseline's grid; positive is growth."""
         return self._part("log_jacobian.nii.gz")
 
+    @property
+    def detection_limit(self) -> Image:
+        """The change in per cent at which a ball there is found half of the time."""
+        return self._part("detection_limit.nii.gz")
+
+    @property
+    def scales(self) -> "pd.DataFrame":
+        """A row for each band: its critical regions, and the change summed up to it."""
+        return self._table("scales.csv")
+
 
 def measure_change(
     baseline: Source,
-    followup: Source,
+    followup: Source | None = None,
     *later: Source,
     progress: Progress | None = None,
     **options: Any,
@@ -68,91 +92,158 @@ def measure_change(
     ----------
     baseline, followup, *later
         Paths, or images of morphoflux, nibabel or SimpleITK, in order of time and in
-        any pose.
+        any pose. With ``field``, the baseline will do.
     progress
         Is called with the name of each stage and the share of it that is done.
     **options
         As on the command line; see `morphoflux.options.ChangeOptions`.
     """
     settings = ChangeOptions(**options)
-    sources = {"baseline": baseline, "followup": followup}
-    sources |= {f"visit_{n}": source for n, source in enumerate(later, start=3)}
-    years = None
-    if settings.times is not None:
-        years = years_since_first(settings.times, settings.time_unit, len(sources))
+    sources, years = _visits(baseline, followup, later, settings)
+    repeats = {} if settings.rescan is None else {"rescan": settings.rescan}
     with open_case(settings, progress) as case:
-        run, scans = case.run, case.read_images(**sources)
-        grid = scans[0].grid
-        drawn, quality = _drawn(case, settings, scans[0])
-        exclusions = [drawn.get("exclude")] + [None] * (len(scans) - 1)
-        first, *others = run.each(
-            *(
-                partial(prepare, scan, run, None, exclude, name=case.name(role))
-                for role, scan, exclude in zip(sources, scans, exclusions, strict=True)
-            )
+        run, scans = case.run, case.read_images(**sources, **repeats)
+        images = dict(zip(sources | repeats, scans, strict=True))
+        before, after = scans[0], scans[len(sources) - 1] if len(sources) > 1 else None
+        drawn, quality = _drawn(case, settings, before)
+        resolved: dict[str, Any] = {"alpha": ALPHA, "times": years}
+        if settings.field is None:
+            roles = ["baseline", list(sources)[-1], *repeats]
+            first, last, *again = _prepared(case, images, roles, drawn)
+            tracking = track(first, last, again[0] if again else None, run)
+            assert tracking.fit is not None
+            resolved["engine"] = asdict(tracking.fit.recipe)
+            del last, again
+        else:
+            (first,) = _prepared(case, images, ["baseline"], drawn)
+            tracking, resolved["field_format"] = _given(case, first, before, after)
+        length, outline, as_paper = (
+            first.length,
+            first.outline,
+            settings.preset == "paper",
         )
-        changes = [measure(first, other, grid, run, **drawn) for other in others]
-        last = changes[-1]
+        change = measure(tracking, before.grid, length, drawn, run, as_paper=as_paper)
+        del first, tracking
+        series = None
+        if later:
+            series = follow(change, _steps(case, images, drawn, length), years, run)
         summary = case.summary(
             "change",
-            quality + _quality(changes),
-            {"engine": asdict(last.fit.recipe), "alpha": ALPHA, "times": years},
-            length_mm=first.length,
-            **_figures(changes, years),
+            quality + (series or change).quality,
+            resolved,
+            length_mm=length,
+            **figures(change, series, years),
         )
-    before, after, outline = scans[0], scans[-1], first.outline
 
     def report(run: Run) -> str:
         from ..report.change import change_report
 
-        return change_report(summary, before, after, last, outline, run)
+        shown = after if settings.field is None else None
+        return change_report(summary, before, shown, change, outline, run)
 
     parts: Parts = {
         REPORT: report,
-        "pressure.nii.gz": last.pressure,
-        "log_jacobian.nii.gz": last.log_jacobian,
-        "findings.nii.gz": last.finding_ids,
+        **_maps(change, settings.all_fields),
         **tables(summary),
     }
-    if settings.atlas is not None:
-        parts["labels.nii.gz"] = drawn["labels"]
-    spaces: dict[str, Grid | None] = {"baseline": grid, "followup": after.grid}
-    return ChangeResult(Record(summary, last.fit.mapping, spaces), parts)
+    if settings.atlas is not None and drawn.labels is not None:
+        parts["labels.nii.gz"] = drawn.labels
+    spaces: dict[str, Grid | None] = {"baseline": before.grid}
+    if after is not None or resolved["field_format"] != "fsl":
+        spaces["followup"] = (after or before).grid
+    return ChangeResult(Record(summary, change.mapping, spaces), parts)
 
 
-def _figures(changes: list[Change], years: list[float] | None) -> dict[str, Any]:
-    visits = [
-        visit_figures(change, years[n] if years else None)
-        for n, change in enumerate(changes, start=1)
-    ]
-    if len(changes) == 1:
-        return {"headline": headline(visits[0], []), **visits[0]}
-    tracks = follow(changes, years)
-    first = {"visit": 1, "years": 0.0 if years else None}
-    return {
-        "headline": headline(visits[-1], tracks),
-        **visits[-1],
-        "tracks": [asdict(track) for track in tracks],
-        "visits": [first, *({"visit": n} | v for n, v in enumerate(visits, start=2))],
-    }
-
-
-def _quality(changes: list[Change]) -> Quality:
-    if len(changes) == 1:
-        return changes[0].quality
-    quality = Quality()
-    for visit, change in enumerate(changes, start=2):
-        doubts, failures = (
-            tuple(f"Visit {visit}: {reason}" for reason in reasons)
-            for reasons in (change.quality.doubts, change.quality.failures)
+def _visits(
+    baseline: Source,
+    followup: Source,
+    later: tuple[Source, ...],
+    settings: ChangeOptions,
+) -> tuple[dict[str, Source], list[float] | None]:
+    """The scans by role, and their times."""
+    if followup is None and settings.field is None:
+        raise InputError("The follow-up scan is missing. Give two scans, or --field.")
+    if later and (settings.field is not None or settings.preset == "paper"):
+        raise InputError(
+            "--field and --preset paper compare two visits. Leave out the others."
         )
-        quality += Quality(doubts, failures)
-    return quality
+    visits = {"baseline": baseline} | (
+        {} if followup is None else {"followup": followup}
+    )
+    visits |= {f"visit_{n}": source for n, source in enumerate(later, start=3)}
+    if settings.times is None:
+        return visits, None
+    return visits, years_since_first(settings.times, settings.time_unit, 2 + len(later))
+
+
+def _prepared(
+    case: Case, images: dict[str, Image], roles: list[str], drawn: Drawn
+) -> list[Scan]:
+    """What is excluded lies on the first of them."""
+    excluded = {roles[0]: drawn.exclude}
+    return case.run.each(
+        *(
+            partial(
+                prepare, images[x], case.run, None, excluded.get(x), name=case.name(x)
+            )
+            for x in roles
+        )
+    )
+
+
+def _given(
+    case: Case, scan: Scan, before: Image, after: Image | None
+) -> tuple[Tracking, str]:
+    from ..io.deformations import read_deformation
+
+    assert isinstance(case.options, ChangeOptions)
+    path, stated = case.options.field, case.options.field_format
+    if path is None or not is_path(path):
+        raise InputError("The field must be a file, whose header tells what it means.")
+    given = read_deformation(path, stated, before.grid, after.grid if after else None)
+    case.note("field", path)
+    return track_field(scan, given.shift, case.name("field"), case.run), given.format
+
+
+def _steps(
+    case: Case, images: dict[str, Image], drawn: Drawn, length: float
+) -> Iterator[Change]:
+    """Each visit against the next, with the masks handed on."""
+    run, roles = case.run, [role for role in images if role != "rescan"]
+    drawn = Drawn(None, drawn.mask, drawn.exclude)
+    for earlier, later in pairwise(roles):
+        again = ["rescan"] if earlier == "baseline" and "rescan" in images else []
+        one, other, *rescan = _prepared(case, images, [earlier, later, *again], drawn)
+        tracking = track(one, other, rescan[0] if rescan else None, run)
+        step = measure(tracking, images[earlier].grid, length, drawn, run)
+        yield step
+        back, grid = step.mapping.inverse(), images[later].grid
+        pull = partial(map_image, back, grid=grid, run=run, order=Order.NEAREST)
+        drawn = Drawn(
+            None, *(x and exactly(x, pull) for x in (drawn.mask, drawn.exclude))
+        )
+
+
+def _maps(change: Change, all_fields: bool) -> Parts:
+    scales = change.scales
+    parts: Parts = {
+        "pressure.nii.gz": change.pressure,
+        "detection_limit.nii.gz": change.detection_limit,
+        "log_jacobian.nii.gz": change.log_jacobian,
+        "findings.nii.gz": change.finding_ids,
+        "scales.csv": dict(scales.table),
+    }
+    if all_fields:
+        parts["irrotational.nii.gz"] = lambda run: irrotational(change.pressure(run))
+        parts["expanding.nii.gz"] = scales.expanding
+        parts["contracting.nii.gz"] = scales.contracting
+        parts["cumulative_change.nii.gz"] = Image(scales.cumulative[-1], scales.grid)
+    return parts
 
 
 def _drawn(
     case: Case, settings: ChangeOptions, baseline: Image
-) -> tuple[dict[str, Image], Quality]:
+) -> tuple[Drawn, Quality]:
     """The labels and the masks, on the baseline's grid."""
     read = {
         role: read_drawn(case, role, getattr(settings, role), baseline)
@@ -160,7 +251,7 @@ def _drawn(
     }
     drawn = {role: image for role, image in read.items() if image is not None}
     if settings.atlas is None:
-        return drawn, Quality()
+        return Drawn(**drawn), Quality()
     atlas = case.read_beside("atlas", settings.atlas, baseline.grid)
     known = read_drawn(case, "atlas_labels", settings.atlas_labels, atlas)
     assert known is not None
@@ -169,4 +260,5 @@ def _drawn(
         scan, baseline.grid, atlas, known, case.name("atlas"), case.run
     )
     filled = smooth(labels.data != 0, 1, case.run) > 0.5
-    return {"labels": labels, "mask": Image(filled, labels.grid)} | drawn, quality
+    found = {"labels": labels, "mask": Image(filled, labels.grid)}
+    return Drawn(**found | drawn), quality

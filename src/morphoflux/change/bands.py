@@ -5,6 +5,7 @@ smoothed divergence, and the bands need no Poisson solve. A band's value is the 
 mean of the log volume change.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -28,6 +29,16 @@ def radii(length: float) -> list[float]:
     """The radii, in cells, of the balls that are sought in an object this long."""
     steps = np.log(max(length / 2 / SMALLEST_RADIUS, 1)) / np.log(BAND_RATIO)
     return [SMALLEST_RADIUS * BAND_RATIO**step for step in range(round(steps) + 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """One band of the pressure. Lengths are in cells."""
+
+    radius: float
+    pressure: np.ndarray
+    level: np.ndarray
+    """The local mean of the log volume change."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +75,7 @@ def box_around(cell: Cell, reach: float, shape: tuple[int, ...]) -> Box:
     )
 
 
-def _local_maxima(values: np.ndarray) -> np.ndarray:
+def local_maxima(values: np.ndarray) -> np.ndarray:
     highest = values.copy()
     for axis in range(3):
         view = np.moveaxis(highest, axis, 0)
@@ -87,9 +98,16 @@ class Bands:
             divergence = smooth(divergence, np.sqrt(width**2 - before**2), run)
             self._bands.append(divergence)
 
+    def all(self) -> Iterator[Band]:
+        """Each band spans a doubling of the variance; the first starts from none."""
+        for radius, level in zip(self.radii, self._bands, strict=True):
+            share = (math.sqrt(2) if radius == self.radii[0] else math.log(2)) / 2
+            variance = float(radius / RADIUS_PER_WIDTH) ** 2
+            yield Band(radius, -share * variance * level, level)
+
     def peaks(self, band: int) -> Iterator[Peak]:
         for sign in (1, -1):
-            tops = _local_maxima(sign * self._bands[band]) & self._region
+            tops = local_maxima(sign * self._bands[band]) & self._region
             for cell in np.argwhere(tops).tolist():
                 yield Peak(band, sign, tuple(cell))
 
@@ -110,6 +128,15 @@ class Bands:
                 return Peak(band, peak.sign, cell)
             best = np.unravel_index(near.argmax(), near.shape)
             cell = tuple(s.start + int(n) for s, n in zip(box, best, strict=True))
+
+    def line(self, peak: Peak) -> list[Peak]:
+        """A peak followed through every band."""
+        line = [self.climb(peak, peak.band)]
+        for band in range(peak.band + 1, len(self.radii)):
+            line.append(self.climb(line[-1], band))
+        for band in reversed(range(peak.band)):
+            line.insert(0, self.climb(line[0], band))
+        return line
 
     def radius(self, peak: Peak) -> float:
         """The radius at which a peak is strongest, between its neighbouring bands."""
@@ -143,6 +170,6 @@ class Bands:
         values = peak.sign * self._bands[peak.band][box] - around
         at = _within(box, peak.cell)
         high = values > max(_CORE_LEVEL, _ABOVE_NOISE / z) * values[at]
-        markers = (_local_maxima(values) & high).astype(np.int32)
+        markers = (local_maxima(values) & high).astype(np.int32)
         markers[at] = 2
         return Core(box, watershed(-values, markers, mask=high) == 2)

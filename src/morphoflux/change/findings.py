@@ -1,16 +1,21 @@
 """From the peaks of the bands to findings: one for each change, at its own scale."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
+from ..geometry import Image
 from ..runtime import Run
-from .bands import Bands, Cell, Core, Peak
-from .significance import Tests
+from .bands import Bands, Core, Peak
+from .scales import Scales, scales_of
+from .significance import Ball, Tests
 
-ALPHA = 0.05
 _BLENDED = 0.75  # of a peak's strength, which one ball keeps over a factor of 3 in size
 _BLENDED_BANDS = 4  # a factor of 4
+_FAINTEST_BAND = 0.25  # of a finding's strength, for its sparse field
 _SAME_SCALE = 2  # bands; radii within a factor of two
 _LEAST_LOG_CHANGE = 0.002  # below this lie the errors of interpolation
 _LEAST_AGREEMENT = 0.3  # of the tested change, which the field must show too
@@ -25,9 +30,13 @@ class Spot:
     core: Core
     z: float
     """How surely the scans show it, beyond what stronger findings explain."""
+    radii: list[float]
+    """Those of the bands through which it persists."""
+    probability: float | None = None
+    """The paper's."""
 
     @property
-    def ball(self) -> tuple[Cell, float]:
+    def ball(self) -> Ball:
         return self.peak.cell, self.radius
 
     def holds(self, other: "Spot") -> bool:
@@ -38,34 +47,49 @@ class Spot:
 
 
 def find_spots(
-    divergence: np.ndarray, region: np.ndarray, tests: Tests, run: Run
-) -> list[Spot]:
-    """The field says where and how much; the images say how surely."""
-    threshold, radii = tests.threshold(ALPHA), [test.radius for test in tests.by_band]
-    if all(np.abs(test.z).max() < threshold for test in tests.by_band):
-        return []
-    bands = Bands(divergence, region, radii, run)
-    nodes = _significant_peaks(bands, tests, threshold)
+    divergence: Image, region: np.ndarray, tests: Tests, run: Run
+) -> tuple[list[Spot], Scales]:
+    """The field says where and how much; the tests say how surely."""
+    bands = Bands(divergence.data, region, [test.radius for test in tests.by_band], run)
+    nodes = _significant_peaks(bands, tests)
     spots: list[Spot] = []
-    for peak in _strongest(nodes, bands, tests, threshold):
+    seeds: dict[Peak, None] = {}
+    for peak in _strongest(nodes, bands, tests):
         known = [spot.ball for spot in spots]
         around = 0.0
         for part in _nested(peak, nodes, bands) or [peak]:
-            radius, alone = bands.radius(part), _surest(part, tests)
-            # A strong change pushes tissue far around it, which may look like change.
+            radius = bands.radius(part)
+            alone = tests.surest((part.cell, bands.radii[part.band]), part.sign)
             z = alone * tests.own_share((part.cell, radius), known)
-            if z >= threshold:
-                spots.append(Spot(part, radius, bands.core(part, alone, around), z))
+            if z >= tests.threshold:
+                seeds |= dict.fromkeys(_visible(part, bands))
+                line = _followed(part, bands, nodes.__contains__)
+                radii = [bands.radii[node.band] for node in line]
+                core = bands.core(part, alone, around)
+                spots.append(Spot(part, radius, core, z, radii))
                 around = bands.height(part)
-    return spots
+    return spots, scales_of(bands.all(), seeds, divergence.grid)
 
 
-def _surest(peak: Peak, tests: Tests) -> float:
-    alike = tests.by_band[max(peak.band - 1, 0) : peak.band + 2]
-    return max(test.best_near(peak.cell, peak.sign)[0] for test in alike)
+def _followed(peak: Peak, bands: Bands, holds: Callable[[Peak], bool]) -> list[Peak]:
+    """The unbroken run of bands in which a peak stays in place and passes a test."""
+    line, reach = bands.line(peak), bands.radii[peak.band]
+
+    def goes_on(node: Peak) -> bool:
+        return math.dist(node.cell, peak.cell) <= reach and holds(node)
+
+    finer = takewhile(goes_on, reversed(line[: peak.band]))
+    return [*list(finer)[::-1], peak, *takewhile(goes_on, line[peak.band + 1 :])]
 
 
-def _significant_peaks(bands: Bands, tests: Tests, threshold: float) -> list[Peak]:
+def _visible(peak: Peak, bands: Bands) -> list[Peak]:
+    least = _FAINTEST_BAND * bands.strength(peak)
+    return _followed(peak, bands, lambda node: bands.strength(node) > least)
+
+
+def _significant_peaks(bands: Bands, tests: Tests) -> list[Peak]:
+    threshold = tests.threshold
+
     def is_significant(peak: Peak) -> bool:
         if bands.height(peak) < _LEAST_LOG_CHANGE:
             return False
@@ -86,12 +110,7 @@ def _nested(peak: Peak, nodes: list[Peak], bands: Bands) -> list[Peak]:
 
     One change fades fast in wider bands. Two stay strong over many.
     """
-    line = [bands.climb(peak, peak.band)]
-    for band in range(peak.band + 1, len(bands.radii)):
-        line.append(bands.climb(line[-1], band))
-    for band in reversed(range(peak.band)):
-        line.insert(0, bands.climb(line[0], band))
-    top = bands.strength(peak)
+    line, top = bands.line(peak), bands.strength(peak)
 
     def end(step: int) -> Peak:
         last, band = peak, peak.band + step
@@ -106,9 +125,7 @@ def _nested(peak: Peak, nodes: list[Peak], bands: Bands) -> list[Peak]:
     return [large, small] if large.band - small.band >= _BLENDED_BANDS else []
 
 
-def _strongest(
-    nodes: list[Peak], bands: Bands, tests: Tests, threshold: float
-) -> list[Peak]:
+def _strongest(nodes: list[Peak], bands: Bands, tests: Tests) -> list[Peak]:
     """The peaks that no linked peak of a like scale outdoes, the strongest first."""
     significant, struck = set(nodes), set()
     for node in nodes:
@@ -123,7 +140,7 @@ def _strongest(
             continue
         # An even change has many peaks, with no real dip between them.
         _, error = tests.by_band[node.band].best_near(node.cell, node.sign)
-        level = max(0.5, 1 - threshold * error / bands.height(node))
+        level = max(0.5, 1 - tests.threshold * error / bands.height(node))
         rivals = [other for other in kept if other.sign == node.sign]
         plateau = bands.plateau(node, level) if rivals else None
         if not (plateau and any(plateau.holds(other.cell) for other in rivals)):

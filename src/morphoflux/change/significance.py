@@ -1,43 +1,15 @@
-"""How surely the scans show a ball swelling or shrinking, at every place and size.
+"""Tests for a ball of change at every place and size, corrected together."""
 
-The fitted field cannot say: where tissue is plain, it follows the noise as readily as
-it follows change. So the motion around each possible ball is tested against the
-evidence of the images themselves, as a matched filter.
-"""
-
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from scipy import fft, special
+from scipy import special
 
-from ..fields import halved, local_mean, single, smooth, tensors
-from ..runtime import Run
 from .bands import Cell, box_around
-from .evidence import Evidence
 
-_TAPER = 2.5  # radii, beyond which a ball's push is not looked for
-_DISTORTION = 5.0  # cells; motion smoother than this is the scanner's
-_LARGEST_ON_ONE_GRID = 4.3  # cells; larger balls are tested on coarser cells
-_NEIGHBOURHOOD = 1.5  # radii, over which the noise is taken to be alike
-_MOST_MOTION = 0.08  # voxels, at a ball's surface
-_SPREAD = 1.3  # of that motion, from the smallest balls to the others
-_SCALE_DRIFT = 0.002  # the log volume ratio that a scanner's calibration can cause
-_ROUGHNESS = 1.6  # the SD of the slope of z, per radius, as measured on rescans
-_PER_MAD = 1.4826
-
-
-def ball_motion(offsets: np.ndarray, radius: float) -> np.ndarray:
-    """The velocity for a ball of unit log change, if all else keeps its volume."""
-    distance = np.linalg.norm(offsets, axis=-1, keepdims=True)
-    return offsets / 3 * (radius / np.maximum(distance, radius)) ** 3
-
-
-def _template(offsets: np.ndarray, radius: float) -> np.ndarray:
-    reach = np.sum(offsets**2, axis=-1, keepdims=True) / (_TAPER * radius) ** 2
-    return single(ball_motion(offsets, radius) * np.exp(-(reach**2)))
+ALPHA = 0.05
+PER_MAD = 1.4826
+Ball = tuple[Cell, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +19,7 @@ class BallTest:
     radius: float
     step: int
     z: np.ndarray
-    """Standard normal where nothing changed; positive for growth."""
+    """Standard normal where nothing changed, positive for growth, 0 if not sought."""
     error: np.ndarray
     """The standard error of a ball's log change."""
     resels: float
@@ -61,19 +33,18 @@ class BallTest:
 
 
 class Tests:
-    """The tests of all radii, corrected together."""
+    response = 1.0
+    """The share of a ball's log change that its test sees."""
 
-    def __init__(
-        self,
-        evidence: Evidence,
-        region: np.ndarray,
-        radii: list[float],
-        voxel: float,
-        run: Run,
-    ) -> None:
-        """``voxel`` is the scans' resolution, in cells like the radii."""
-        self.evidence = evidence
-        self.by_band = list(_test_all(evidence, region, radii, voxel, run))
+    def __init__(self, by_band: list[BallTest]) -> None:
+        self.by_band = by_band
+        self.threshold = next(
+            float(z) for z in np.arange(2, 10, 0.01) if self.p_value(z) <= ALPHA
+        )
+
+    @property
+    def highest(self) -> float:
+        return max(float(np.abs(test.z).max()) for test in self.by_band)
 
     def p_value(self, z: float) -> float:
         """The chance of so high a peak, of either sign, at any place and size."""
@@ -83,129 +54,21 @@ class Tests:
         peaks += len(self.by_band) * special.ndtr(-z)
         return float(-np.expm1(-2 * peaks))
 
-    def threshold(self, alpha: float) -> float:
-        return next(z for z in np.arange(2, 10, 0.01) if self.p_value(z) <= alpha)
+    def nearest_band(self, radius: float) -> int:
+        return int(np.argmin([abs(np.log(t.radius / radius)) for t in self.by_band]))
 
-    def own_share(
-        self, ball: tuple[Cell, float], others: list[tuple[Cell, float]]
-    ) -> float:
-        """The share of a ball's z that is left once other balls explain what they can.
+    def surest(self, ball: Ball, sign: int) -> float:
+        """The highest z of the balls that are about this one."""
+        band = self.nearest_band(ball[1])
+        alike = self.by_band[max(band - 1, 0) : band + 2]
+        return max(test.best_near(ball[0], sign)[0] for test in alike)
 
-        A strong change pushes tissue far around it, where that may look like change.
-        """
-        (cell, radius), shape = ball, self.evidence.weight.shape
-        others = [(at, r) for at, r in others if math.dist(at, cell) < 4 * (r + radius)]
-        if not others:
-            return 1.0
-        stride = max(1, int(radius / _LARGEST_ON_ONE_GRID))
-        around = box_around(cell, 1.3 * _TAPER * radius, shape)
-        box = tuple(slice(side.start, side.stop, stride) for side in around)
-        places = np.moveaxis(np.mgrid[box], 0, -1).reshape(-1, 3)
-        motions = [np.broadcast_to(axis, places.shape) for axis in np.eye(3)]
-        motions += [ball_motion(places - at, size) for at, size in others]
-        motions.append(_template(places - cell, radius))
-        basis = np.array(motions)
-        packed = self.evidence.information[box].reshape(-1, 6)
-        information = packed[:, [[0, 3, 4], [3, 1, 5], [4, 5, 2]]]
-        weighted = sum(information[..., n] * basis[..., n, None] for n in range(3))
-        normal = np.einsum("ani,bni->ab", weighted, basis)
-        scores = np.einsum("ani,ni->a", basis, self.evidence.pull[box].reshape(-1, 3))
+    def own_share(self, ball: Ball, others: list[Ball]) -> float:
+        """The share of a ball's z that is left once others explain what they can."""
+        return 1.0
 
-        def z_given(count: int) -> float:
-            known, cross = normal[:count, :count], normal[:count, -1]
-            explained = np.linalg.lstsq(known, cross, rcond=1e-9)[0]
-            left = max(normal[-1, -1] - explained @ cross, 1e-12)
-            return float((scores[-1] - explained @ scores[:count]) / np.sqrt(left))
-
-        return float(np.clip(z_given(len(basis) - 1) / (z_given(3) or 1), 0, 1))
-
-
-def _test_all(
-    evidence: Evidence, region: np.ndarray, radii: list[float], voxel: float, run: Run
-) -> Iterator[BallTest]:
-    step, waiting, most_motion = 1, list(radii), _MOST_MOTION * voxel
-    while waiting:
-        now = [radius for radius in waiting if radius / step <= _LARGEST_ON_ONE_GRID]
-        waiting = waiting[len(now) :]
-        matched = _MatchedFilter(evidence, run)
-        maps = run.each(*(partial(matched, radius / step) for radius in now))
-        for radius, (z, error) in zip(now, maps, strict=True):
-            width = radius / step
-            usual, patchy = _inflation(z, evidence.weight, width, run)
-            # Where most of a scan did change, that would pass for noise. So the noise
-            # is held to what a scanner could cause, and to what the smallest balls
-            # show, which wide change leaves alone.
-            typical = float(np.median(error[_counted(evidence.weight)]))
-            if radius == radii[0]:
-                most_motion = min(most_motion, _SPREAD * usual * typical * radius / 3)
-            usual = max(min(usual, most_motion / (radius / 3) / typical), 1.0)
-            noise = np.maximum(error * usual * patchy, _SCALE_DRIFT)
-            searched = region & (smooth(evidence.weight, width / 2, run) > 0.25)
-            resels = (_ROUGHNESS / width) ** 3 * int(searched.sum())
-            yield BallTest(radius, step, z * error / noise * searched, noise, resels)
-        run.advance(1 - 8.0**-step)
-        evidence, region, step = (
-            evidence.coarser(run),
-            halved(region, run) > 0,
-            2 * step,
+    def limit(self, test: BallTest) -> np.ndarray:
+        """The change in per cent at which a ball is found half of the time."""
+        return 100 * np.expm1(
+            np.minimum(self.threshold * test.error / self.response, 3)
         )
-
-
-def _counted(weight: np.ndarray) -> np.ndarray:
-    return weight >= weight.max() / 2
-
-
-def _inflation(
-    z: np.ndarray, weight: np.ndarray, radius: float, run: Run
-) -> tuple[float, np.ndarray]:
-    """How much noisier than their voxels say the scans are: in all, and by place.
-
-    Artefacts come in patches, which would give z heavy tails. The cap on each value
-    keeps a true change from passing for such a patch.
-    """
-    counted = _counted(weight)
-    usual = max(_PER_MAD * float(np.median(np.abs(z[counted]))), 1.0)
-    power = np.minimum((z / usual) ** 2, 4)
-    patchy = local_mean(power, single(counted), _NEIGHBOURHOOD * radius, run)
-    return usual, np.sqrt(np.maximum(patchy, 0.5))
-
-
-class _MatchedFilter:
-    def __init__(self, evidence: Evidence, run: Run) -> None:
-        self.weight, information = evidence.weight, evidence.information
-        pull = evidence.pull
-        spread = tensors.inverted(smooth(information, _DISTORTION, run), 1e-3, run)
-        for _ in range(2):
-            drift = tensors.times(spread, smooth(pull, _DISTORTION, run), run)
-            pull = pull - tensors.times(information, drift, run)
-        # The push has all but died away where a template would wrap around.
-        self._sizes = [fft.next_fast_len(n + 10, real=True) for n in self.weight.shape]
-        parts = [*np.moveaxis(pull, 3, 0), *np.moveaxis(information, 3, 0)]
-        self._spectra = run.each(*(partial(fft.rfftn, x, self._sizes) for x in parts))
-
-    def __call__(self, radius: float) -> tuple[np.ndarray, np.ndarray]:
-        """At every centre, z and the standard error, from the voxels' noise alone."""
-        reach = int(1.4 * _TAPER * radius)
-        reaches = [min(reach, (size - 1) // 2) for size in self._sizes]
-        axes = [np.arange(-n, n + 1) for n in reaches]
-        motion = _template(np.stack(np.meshgrid(*axes, indexing="ij"), -1), radius)
-        squares = motion[..., tensors.ROWS] * motion[..., tensors.COLUMNS]
-        squares[..., 3:] *= 2
-        score = self._correlate(self._spectra[:3], motion, axes)
-        information = self._correlate(self._spectra[3:], squares, axes)
-        error = 1 / np.sqrt(np.maximum(information, 1e-6))
-        return score * error, error
-
-    def _correlate(
-        self, spectra: list[np.ndarray], template: np.ndarray, axes: list[np.ndarray]
-    ) -> np.ndarray:
-        total = np.zeros_like(spectra[0])
-        for spectrum, part in zip(spectra, np.moveaxis(template, 3, 0), strict=True):
-            for axis in (2, 1, 0):  # the template is small, so pad one axis at a time
-                size = self._sizes[axis]
-                shape = [size if n == axis else part.shape[n] for n in range(3)]
-                padded = np.zeros(shape, part.dtype)
-                np.moveaxis(padded, axis, 0)[-axes[axis]] = np.moveaxis(part, axis, 0)
-                part = (fft.rfft if axis == 2 else fft.fft)(padded, axis=axis)
-            total += np.multiply(part, spectrum, out=part)
-        return fft.irfftn(total, self._sizes)[tuple(map(slice, self.weight.shape))]

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import InputError
-from ..fields import doubled, from_cells, single, smooth
-from ..geometry import Grid, Image, VectorField
+from ..fields import divergence, doubled, from_cells, single, smooth
+from ..geometry import Grid, Image, Mapping, Quality, VectorField
 from ..registration import Fit, Recipe, Scan, align
 from ..registration.background import foreground
-from ..registration.deformable import faded, fit_velocity, pyramid
+from ..registration.deformable import faded, finest_grid, fit_velocity, levels_on
+from ..registration.halfway import Pair
 from ..runtime import Run
 from .cut_edge import without_cut_edge
 from .evidence import Evidence, gather, refined
@@ -30,44 +31,110 @@ _UPSAMPLED = 1.5
 _FEWEST_VOXELS = 64  # along the object
 _SUPPLE, _STIFF = 8.0, 30.0
 _LARGE_MOTION = 0.5  # cells
+_DOUBTFUL_AGREEMENT, _SURE_AGREEMENT = 0.6, 0.75
+_ODD_TURN = 60  # degrees
 _SHARPNESS = 1.2  # squared bends over squared slopes, in a scan as it was acquired
 
 
 @dataclass(frozen=True, eq=False)
 class Tracking:
-    """A fit, and what the analysis needs of it, on the cells of the halfway space."""
+    """A map, and what the analysis needs of it, on the cells of the halfway space."""
 
-    fit: Fit
+    mapping: Mapping
+    quality: Quality
     velocity: VectorField
-    """A stiffer fit, which outlines findings. The map's own loses less change, but its
-    peaks follow the noise."""
-    evidence: Evidence
+    """What outlines findings. The map's own loses less change, but its peaks follow
+    the noise."""
     seen: Image
     """How far each cell lies in both fields of view, from 0 to 1."""
     tissue: Image
     """The foreground that both scans share."""
     voxel: float
     """The resolution of the coarser scan along its coarsest axis, in mm."""
+    fit: Fit | None = None
+    evidence: Evidence | None = None
+    unchanged: np.ndarray | None = None
+    """With a rescan, a divergence that is all noise, and as noisy as the map's."""
 
     @property
     def cells(self) -> Grid:
         return self.velocity.grid
 
 
-def track(baseline: Scan, followup: Scan, run: Run) -> Tracking:
+@dataclass(frozen=True, eq=False)
+class _Motion:
+    """One pair's arrays, in cells."""
+
+    velocity: np.ndarray
+    steady: np.ndarray
+    evidence: Evidence
+    seen: np.ndarray
+    tissue: np.ndarray
+    agreement: float
+
+    def pooled(self, other: "_Motion") -> "_Motion":
+        """Two pairs that share a scan. Their mean has 3/4 of the variance."""
+        ours, theirs = self.evidence, other.evidence
+        return _Motion(
+            (self.velocity + other.velocity) / 2,
+            (self.steady + other.steady) / 2,
+            Evidence(
+                (ours.pull + theirs.pull) * (2 / 3),
+                (ours.information + theirs.information) * (2 / 3),
+                (ours.weight + theirs.weight) / 2,
+            ),
+            np.minimum(self.seen, other.seen),
+            self.tissue,
+            min(self.agreement, other.agreement),
+        )
+
+
+def track(baseline: Scan, followup: Scan, rescan: Scan | None, run: Run) -> Tracking:
     """Fit a symmetric map, then refine it to a small fraction of a voxel."""
     scans = [without_cut_edge(scan, run) for scan in (baseline, followup)]
-    (pair, _, present), spacing = align(scans[0], scans[1], RECIPE, run)
+    pair, spacing = _aligned(scans[0], scans[1], run)
     details = np.array([_resolution(scan.image) for scan in scans])
     if details.min() > _UPSAMPLED * spacing:  # finer voxels would only fit the noise
         spacing = max(spacing, min(details.min(), pair.length / _FEWEST_VOXELS))
+    grid, count = finest_grid(pair, spacing, RECIPE)
+    cells, motion = grid.binned(2), _follow(pair, grid, count, run)
+    unchanged = None
+    if rescan is not None:
+        again, _ = _aligned(without_cut_edge(rescan, run), scans[1], run)
+        to_followup = pair.mapping.to_moving
+        placed = Mapping(np.linalg.inv(again.mapping.linear) @ to_followup, to_followup)
+        second = _follow(again.placed(placed), grid, count, run)
+        between = from_cells(motion.velocity - second.velocity, cells)
+        unchanged = divergence(between).data * 0.75**0.5
+        motion = motion.pooled(second)
+    mapping = replace(pair.mapping, velocity=faded(motion.velocity, cells))
+    fit = Fit(mapping, motion.agreement, replace(RECIPE, spacing=spacing))
+    return Tracking(
+        mapping,
+        fit.quality + _doubts(fit),
+        from_cells(motion.steady, cells),
+        Image(motion.seen, cells),
+        Image(motion.tissue, grid),
+        float(details.max()),
+        fit,
+        motion.evidence,
+        unchanged,
+    )
+
+
+def _aligned(one: Scan, other: Scan, run: Run) -> tuple[Pair, float]:
+    (pair, _, present), spacing = align(one, other, RECIPE, run)
     if present == 0:
         raise InputError(
             "The two scans have no detail to align. Check that they show the same "
             "object, and that the mask lies on it."
         )
+    return pair, spacing
+
+
+def _follow(pair: Pair, grid: Grid, count: int, run: Run) -> _Motion:
     with run.stage("Deformable fit"):
-        levels = pyramid(pair, spacing, RECIPE, run)
+        levels = levels_on(pair, grid, count, RECIPE, run)
         velocity, meeting = fit_velocity(levels, RECIPE, run)
     with run.stage("Refining"):
         # Judged before the refinement, which is supple enough to flatter any pair.
@@ -81,22 +148,27 @@ def track(baseline: Scan, followup: Scan, run: Run) -> Tracking:
             velocity = refined(velocity, expected, evidence, _SUPPLE, run)
             run.advance((done + 1) / (_REFINEMENTS + 1))
         steady = refined(start, expected, evidence, _STIFF, run)
-        mapping = replace(pair.mapping, velocity=faded(velocity, cells))
         views = [scan.in_view(cells, matrix, run) for scan, matrix in pair.sides]
         seen = meeting.carried(views, velocity)
         tissue = doubled(seen * meeting.region, run) > 0.5
-        for scan, image in zip(scans, meeting(velocity), strict=False):
+        for (scan, _), image in zip(pair.sides, meeting(velocity), strict=False):
             tissue &= foreground(
                 smooth(np.abs(image - (scan.background or 0)), 0.5, run)
             )
-    return Tracking(
-        Fit(mapping, matched / present, replace(RECIPE, spacing=spacing)),
-        from_cells(steady, cells),
-        first,
-        Image(seen, cells),
-        Image(tissue, levels[0].grid),
-        float(details.max()),
-    )
+    return _Motion(velocity, steady, first, seen, tissue, matched / present)
+
+
+def _doubts(fit: Fit) -> Quality:
+    doubts = []
+    if fit.quality.verdict == "ok" and fit.agreement < _DOUBTFUL_AGREEMENT:
+        doubts.append(f"Only {fit.agreement:.0%} of the two scans' detail matches.")
+    turn = np.degrees(np.arccos(np.clip((np.trace(fit.mapping.linear) - 2) / 2, -1, 1)))
+    if turn > _ODD_TURN and fit.agreement < _SURE_AGREEMENT:
+        doubts.append(
+            f"The follow-up was turned by {turn:.0f}° and matches only fairly. If the "
+            "scans overlap little, that pose may be wrong."
+        )
+    return Quality(tuple(doubts))
 
 
 def _large_motion(velocity: np.ndarray, run: Run) -> np.ndarray:

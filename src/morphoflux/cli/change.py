@@ -12,7 +12,7 @@ from .common import Flat, FolderOutput, analyse, app
 @app.command(sort_key=2)
 def change(
     baseline: Path,
-    followup: Path,
+    followup: Path | None = None,
     /,
     *later: Path,
     out: Annotated[FolderOutput, Flat],
@@ -25,7 +25,7 @@ def change(
     baseline
         The earlier scan.
     followup
-        A later scan of the same individual.
+        A later scan of the same individual. It may be left out with --field.
     later
         Any further visits, in order.
     """

@@ -11,7 +11,15 @@ from .flow import (
 )
 from .jit import compile_kernels
 from .labels import exactly, is_label_map
-from .resample import Order, depth_in_box, doubled, resample, resample_displaced, sample
+from .resample import (
+    Order,
+    depth_in_box,
+    doubled,
+    resample,
+    resample_displaced,
+    resampled_field,
+    sample,
+)
 
 __all__ = [
     "Order",
@@ -34,6 +42,7 @@ __all__ = [
     "reduced",
     "resample",
     "resample_displaced",
+    "resampled_field",
     "sample",
     "single",
     "smooth",

@@ -44,6 +44,11 @@ def resample(
     return Image(_read(image, grid, np.eye(4), _NO_SHIFT, order, outside, run), grid)
 
 
+def resampled_field(field: VectorField, grid: Grid, run: Run) -> VectorField:
+    parts = (Image(field.vectors[..., axis], field.grid) for axis in range(3))
+    return VectorField(np.stack([resample(x, grid, run).data for x in parts], -1), grid)
+
+
 def resample_displaced(
     image: Image,
     shift: VectorField,

@@ -4,7 +4,7 @@ This package stays light, since ``--help`` imports it.
 """
 
 from .asymmetry import Alignment, AsymmetryOptions
-from .change import ChangeOptions
+from .change import ChangeOptions, FieldFormat
 from .common import Options, Source, require_positive
 from .register import (
     ApplyOptions,
@@ -19,6 +19,7 @@ __all__ = [
     "ApplyOptions",
     "AsymmetryOptions",
     "ChangeOptions",
+    "FieldFormat",
     "Interpolation",
     "MetricName",
     "Options",

@@ -1,9 +1,12 @@
 """The options of ``change``."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from ..errors import InputError
 from .common import Options, Source, Times
+
+FieldFormat = Literal["auto", "ants", "fsl", "niftyreg", "ras"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +32,19 @@ class ChangeOptions(Options):
         2024-03-31.
     time_unit
         The unit of times that have none: d, w, mo or y.
+    rescan
+        A repeat of the baseline, with no real change between the two. It lowers the
+        noise.
+    field
+        A deformation from ANTs, FSL or NiftyReg with the baseline as its fixed image,
+        to be analysed in place of our own fit.
+    field_format
+        Which tool's convention that field follows, if its header does not say.
+    preset
+        paper finds critical regions just as Lorenzi 2013 does, noise included.
+    all_fields
+        Also save the velocity's irrotational, expanding and contracting parts, and
+        the cumulative change.
     """
 
     labels: Source | None = None
@@ -38,6 +54,11 @@ class ChangeOptions(Options):
     atlas_labels: Source | None = None
     times: Times | None = None
     time_unit: str | None = None
+    rescan: Source | None = None
+    field: Source | None = None
+    field_format: FieldFormat = "auto"
+    preset: Literal["default", "paper"] = "default"
+    all_fields: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,3 +66,7 @@ class ChangeOptions(Options):
             raise InputError("--atlas and --atlas-labels go together. Give both.")
         if self.atlas is not None and self.labels is not None:
             raise InputError("--labels and --atlas both give labels. Choose one.")
+        if self.field is not None and self.rescan is not None:
+            raise InputError("--rescan needs our own fit. Leave out it or --field.")
+        if self.field is None and self.field_format != "auto":
+            raise InputError("--field-format needs --field, the file of a deformation.")

@@ -96,12 +96,24 @@ class Meeting:
 
 def pyramid(pair: Pair, spacing: float, recipe: Recipe, run: Run) -> list[Level]:
     """The levels of a fit, finest first."""
+    return levels_on(pair, *finest_grid(pair, spacing, recipe), recipe, run)
+
+
+def finest_grid(pair: Pair, spacing: float, recipe: Recipe) -> tuple[Grid, int]:
+    """The grid of a fit, and its count of levels."""
     thinnest = min(pair.grid(spacing, 4 * spacing).shape)
     room = min(pair.length / spacing / recipe.coarsest, thinnest / _FEWEST_VOXELS)
     count = 1 + int(np.log2(max(room, 1)))
-    levels = [Level.of(pair, pair.grid(spacing, 4 * spacing, 2**count), run)]
+    return pair.grid(spacing, 4 * spacing, 2**count), count
+
+
+def levels_on(
+    pair: Pair, grid: Grid, count: int, recipe: Recipe, run: Run
+) -> list[Level]:
+    levels = [Level.of(pair, grid, run)]
     if recipe.metric == "correlation":
-        levels = [levels[0].evenly_shaded(_SHADING * pair.length / spacing, run)]
+        width = _SHADING * pair.length / grid.spacing[0]
+        levels = [levels[0].evenly_shaded(width, run)]
     while len(levels) < count:
         levels.append(levels[-1].coarser(run))
     return levels

@@ -23,14 +23,16 @@ _LEAST_RANGE = 10.0  # per cent; a narrower scale would paint noise in full colo
 def change_report(
     summary: dict[str, Any],
     baseline: Image,
-    followup: Image,
+    followup: Image | None,
     change: Change,
     outline: np.ndarray,
     run: Run,
 ) -> str:
     top = np.array(change.findings[0].center_mm) if change.findings else None
     planes = three_planes(outline, top)
-    aligned = followup.moved(np.linalg.inv(change.fit.mapping.linear))
+    aligned = (
+        followup.moved(np.linalg.inv(change.mapping.linear)) if followup else baseline
+    )
     befores, afters = (
         greys([plane.cut(scan, run) for plane in planes])
         for scan in (baseline, aligned)
