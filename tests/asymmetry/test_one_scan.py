@@ -59,7 +59,7 @@ def test_loose_bones_in_a_noisy_scan_measure_as_their_meshes(
 
 def test_the_saved_segmentation_runs_again(from_loose, loose, jaws, tmp_path):
     folder = from_loose.save(tmp_path / "out")
-    assert "Three slices across each side" in (folder / "report.html").read_text()
+    assert "Slices across each side" in (folder / "report.html").read_text()
     labels = morphoflux.load(folder / "segmentation.nii.gz")
     for value, mesh in (1, jaws.left), (2, jaws.right):
         found, truth = labels.data == value, enclosed([mesh], loose.grid)

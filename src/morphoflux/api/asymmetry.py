@@ -137,9 +137,10 @@ def measure_asymmetry(
 
     masks = inputs.specimen.shapes
     scanned = inputs.items[0] if masks[0].depth and len(inputs.items) == 1 else None
+    scored = parts_of(found, excluded, summary["settings"]["scale"])
     parts: Parts = {
-        REPORT: lambda run: asymmetry_report(summary, found, scanned, masks, run),
-        **parts_of(found, excluded, summary["settings"]["scale"]),
+        REPORT: lambda run: asymmetry_report(summary, scored, run, scanned, masks),
+        **scored,
         **inputs.parts,
     }
     return AsymmetryResult(Record(summary, match.mapping, inputs.spaces), parts)

@@ -76,10 +76,11 @@ def rescore(
         | {name: getattr(settings, name) for name in _CHANGEABLE}
         | {"exclude_radius": radius},
     }
+    scored = parts_of(found, excluded, settings.scale)
     parts: Parts = {
         **result._parts,
-        REPORT: lambda run: asymmetry_report(summary, found, None, [], run),
-        **parts_of(found, excluded, settings.scale),
+        REPORT: lambda run: asymmetry_report(summary, scored, run),
+        **scored,
     }
     return replace(result._record, summary=summary), parts
 

@@ -23,6 +23,7 @@ from ..fields import Order, exactly, map_image, smooth
 from ..geometry import Grid, Image, Quality
 from ..options import ChangeOptions, Source
 from ..registration import Scan, prepare
+from ..report import Report
 from ..runtime import Progress, Run
 from ..store import Record
 from ..times import years_since_first
@@ -135,7 +136,7 @@ def measure_change(
             **figures(change, series, years),
         )
 
-    def report(run: Run) -> str:
+    def report(run: Run) -> Report:
         from ..report.change import change_report
 
         shown = after if settings.field is None else None

@@ -8,6 +8,7 @@ from ..fields import displacement, jacobian, resample_displaced
 from ..geometry import Grid, Image, Quality, VectorField
 from ..options import RegisterOptions, Source
 from ..registration import Recipe, fit, prepare
+from ..report import Report
 from ..runtime import Progress, Run
 from ..store import Record
 from .case import open_case
@@ -72,7 +73,7 @@ def register(
         )
     outline = one.outline
 
-    def report(run: Run) -> str:
+    def report(run: Run) -> Report:
         from ..report.register import register_report
 
         return register_report(summary, target, warped, outline, run)

@@ -11,6 +11,7 @@ from .. import store
 from ..errors import InputError
 from ..geometry import Mapping
 from ..options import ApplyOptions, Source
+from ..report import Report
 from ..runtime import Progress, Run
 from .carry import SURFACE, carry
 from .case import Item
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 REPORT = "report.html"
-Parts = dict[str, store.Part | Callable[[Run], store.Part]]
+Parts = dict[str, store.Part | Callable[[Run], store.Part | Report]]
 """The files of a result by name. A function makes its part when it is needed."""
 
 
@@ -66,7 +67,13 @@ class Result:
         progress: Progress | None = None,
     ) -> Path:
         """Write the result's folder, whole or not at all."""
-        names = [name for name in self._parts if report or name != REPORT]
+        # A report that is drawn anew brings its own figures.
+        keeps_figures = report and not callable(self._parts.get(REPORT))
+        names = [
+            name
+            for name in self._parts
+            if (report or name != REPORT) and (keeps_figures or name[-4:] != ".svg")
+        ]
         inputs = [
             Path(at["path"]) for at in self.summary["inputs"].values() if at["path"]
         ]
@@ -77,8 +84,11 @@ class Result:
         ):
 
             def write(name: str) -> None:
-                store.write_part(draft / name, self._made(name, run))
-                run.advance(len(list(draft.iterdir())) / len(names))
+                part = self._made(name, run)
+                files = part.files(name) if isinstance(part, Report) else {name: part}
+                for file, content in files.items():
+                    store.write_part(draft / file, content)
+                run.advance(min(len(list(draft.iterdir())) / len(names), 1))
 
             run.each(*(partial(write, name) for name in names))
             store.write_record(draft, self._record)
@@ -89,7 +99,7 @@ class Result:
         is_stored = "format" in self.summary  # perhaps by another machine
         return None if is_stored else self.summary["settings"]["threads"]
 
-    def _made(self, name: str, run: Run) -> store.Part:
+    def _made(self, name: str, run: Run) -> store.Part | Report:
         part = self._parts[name]
         return part(run) if callable(part) else part
 
@@ -100,7 +110,7 @@ class Result:
             part = self._made(name, run)
         if isinstance(part, Path):
             return store.read_part(part, scale=self.summary["settings"]["scale"])
-        return part
+        return part.page if isinstance(part, Report) else part
 
     def _table(self, name: str) -> "pd.DataFrame":
         import pandas as pd

@@ -1,5 +1,7 @@
 """What the command shows while it works, and when it ends."""
 
+import json
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +16,10 @@ def progress_bars(quiet: bool) -> Iterator["Progress | None"]:
     """A bar for each stage on standard error; in a log, a line for each."""
     if quiet:
         yield None
+    elif os.environ.get("MORPHOFLUX_PROGRESS") == "json":  # for programs, as the app
+        yield lambda stage, done: print(
+            json.dumps({"stage": stage, "done": done}) + "\n", end="", file=sys.stderr
+        )
     elif sys.stderr.isatty():
         with _live_bars() as show:
             yield show

@@ -1,219 +1,165 @@
-"""The colours and the report of an asymmetry.
+"""The colours and the report of an asymmetry."""
 
-Every result's surface is coloured, so Matplotlib is imported only for a report.
-"""
-
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from markupsafe import Markup
 
-from ..asymmetry import Asymmetry, Shape, decimals_for
-from ..fields import resample
-from ..geometry import Grid, Image, Surface, affine_from, moved
+from ..asymmetry import Asymmetry, Shape
+from ..asymmetry.sides import SideNames, opening
+from ..geometry import Image, Surface
 from ..runtime import Run
-from ..surfaces import projected, vertex_normals
+from . import Report
+from .colours import BLUE, BLUE_ORANGE, ORANGE, Scale, diverging, rising
+from .packing import packed
+from .slices import Panel, Plane, greys, outlined, slice_figure
+from .surfaces import Layer, mesh_scene, surface_figure, surface_scene, thinned
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-# Blue against orange, and one ramp that darkens, read alike to all kinds of eyes.
-_DIVERGING = np.array(
-    [[20, 70, 150], [110, 170, 215], [245, 245, 245], [245, 165, 80], [170, 65, 5]]
-)
-_RISING = np.array(
-    [[245, 245, 235], [250, 210, 110], [230, 115, 70], [160, 45, 110], [55, 15, 105]]
-)
-_EXCLUDED = np.array([130, 130, 130])
-_INSIDE = 0.9
-_LIGHT = np.array([-0.35, -0.3, 0.89])  # from the upper left
-_PIXELS = 640  # along a view
-_SLICE_PIXELS = 200
-_OUTLINES = "#f5a550", "#6eaad7"
 _ROWS_SHOWN, _NUMBERS_SHOWN = 12, 5
 
 
-@dataclass(frozen=True, eq=False)
-class _HeatMap:
-    values: np.ndarray
-    limits: tuple[float, float]
-    palette: np.ndarray
-    label: str
-
-    def colours(self, counted: np.ndarray) -> np.ndarray:
-        stops = np.linspace(*self.limits, len(self.palette))
-        channels = [np.interp(self.values, stops, part) for part in self.palette.T]
-        return np.where(counted[:, None], np.column_stack(channels), _EXCLUDED)
+def side_title(names: SideNames) -> str:
+    return "Right side (R)" if names.source else "Side B"
 
 
-def _heat_maps(found: Asymmetry) -> tuple[_HeatMap, _HeatMap]:
+def signed_scale(names: SideNames, top: float, label: str = "Signed distance") -> Scale:
+    left = names.short[0]
+    ends = f"{left} falls short", f"{left} stands out"
+    return diverging(f"{label}, mm", top, BLUE_ORANGE, ends)
+
+
+def direction_scale(names: SideNames) -> Scale:
+    ends = f"{names.short[0]} lies straight in", f"{names.short[0]} stands straight out"
+    return Scale("Cosine to the outward normal", -1, 1, BLUE_ORANGE, ends)
+
+
+def _layers(summary: dict[str, Any], surface: Surface) -> list[Layer]:
     """The scales reach the threshold at least, so that noise stays pale."""
-    size, signed = found.features.magnitude, found.features.signed_distance
+    names, values = SideNames(summary["sides"]["named_by"]), surface.values
+    counted = values["cluster_magnitude"] > 0
+    size, signed, cosine = (
+        np.where(counted, values[name], np.nan)
+        for name in ("magnitude", "signed_distance", "normal_cosine")
+    )
     top, reach = (
-        max(float(np.abs(values[found.areas > 0]).max()), found.threshold_mm)
-        for values in (size, signed)
+        max(float(np.nanmax(np.abs(part))), summary["threshold_mm"])
+        for part in (size, signed)
     )
-    left = found.match.names.labels[0]
-    sides = f"← {left} falls short      Signed distance, mm      {left} stands out →"
-    return (
-        _HeatMap(
+    means = np.array([np.nan] + [row["magnitude_mm"] for row in summary["clusters"]])
+    left = names.full[0]
+    return [
+        Layer(
+            "Magnitude",
             size,
-            (0, top),
-            _RISING,
-            f"Distance to the same place on {found.match.names.full[0]}, mirrored, mm",
+            rising(f"Distance to {left}, mirrored, mm", top),
+            f"How far each place lies from the same place on {left}, mirrored.",
         ),
-        _HeatMap(signed, (-reach, reach), _DIVERGING, sides),
-    )
+        Layer(
+            "Signed distance",
+            signed,
+            signed_scale(names, reach),
+            "The part of that distance across the surface. Positive means that "
+            f"{left} stands out beyond {names.short[1]}.",
+        ),
+        Layer(
+            "Direction",
+            cosine,
+            direction_scale(names),
+            "The direction of the difference, whatever its size. At 0 it runs along "
+            "the surface, or is too small to have one.",
+        ),
+        Layer(
+            "Clusters",
+            means[values["cluster_magnitude"].astype(int)],
+            rising("Mean distance in the cluster, mm", top),
+            "Patches of like magnitude, numbered from the most asymmetric.",
+        ),
+    ]
 
 
 def signed_colours(found: Asymmetry) -> np.ndarray:
     """Colour a vertex orange where the left stands out, blue where it falls short."""
-    return np.rint(_heat_maps(found)[1].colours(found.areas > 0)).astype(np.uint8)
+    signed = np.where(found.areas > 0, found.features.signed_distance, np.nan)
+    scale = signed_scale(SideNames(), max(np.nanmax(abs(signed)), found.threshold_mm))
+    return np.rint(scale.colours(signed)).astype(np.uint8)
+
+
+def asymmetry_scene(
+    summary: dict[str, Any], surface: Surface, mirrored_left: Surface
+) -> dict[str, Any]:
+    """What the viewer shows, from a result's record and its two meshes."""
+    right, left = thinned(surface)[0], thinned(mirrored_left)[0]
+    names = SideNames(summary["sides"]["named_by"])
+    steps = np.column_stack([right.values[name] for name in ("dx", "dy", "dz")])
+    return surface_scene(right, _layers(summary, right), side_title(names)) | {
+        "steps": packed(steps * right.frame.to_world.diagonal()[:3]),
+        "left": mesh_scene(left),
+        "sides": [
+            {"name": f"{opening(names.full[0])}, mirrored", "colour": ORANGE},
+            {"name": opening(names.full[1]), "colour": BLUE},
+        ],
+        "clusterIds": packed(right.values["cluster_magnitude"].astype(int)),
+        "clusters": _worst(summary),
+        "landmarks": [mark for mark in summary["landmarks"] if mark["position_mm"]],
+    }
+
+
+def _worst(summary: dict[str, Any]) -> dict[str, Sequence[float]]:
+    rows = summary["clusters"][:_NUMBERS_SHOWN]
+    return {str(row["id"]): row["center_mm"] for row in rows if row["asymmetric"]}
 
 
 def asymmetry_report(
     summary: dict[str, Any],
-    found: Asymmetry,
-    scan: object,
-    masks: list[Shape],
+    parts: dict[str, Any],
     run: Run,
-) -> str:
-    """The page. The masks that were found in a grey ``scan`` are drawn over it."""
-    from .page import picture, render
+    scan: object = None,
+    masks: Sequence[Shape] = (),
+) -> Report:
+    """Draw a result's ``parts``, and the masks that were found in a grey ``scan``."""
+    from .page import render  # every surface is coloured, but not all are reported
 
-    count = sum(cluster.asymmetric for cluster in found.clusters)
+    surface, mirrored_left = parts["surface.ply"], parts["mirrored_left.ply"]
+    names, right = SideNames(summary["sides"]["named_by"]), thinned(surface)[0]
+    count = sum(row["asymmetric"] for row in summary["clusters"])
+    heat_maps = surface_figure(
+        right, _layers(summary, right)[:2], side_title(names), _worst(summary)
+    )
+    segmentation = None
+    if isinstance(scan, Image):
+        left = mirrored_left.moved(np.linalg.inv(summary["alignment"]))
+        sides = dict(zip(names.full, (left, right), strict=True))
+        segmentation = _segmentation(scan, masks, sides, run)
     return render(
-        "asymmetry.html",
+        "asymmetry",
         summary,
-        heat_maps=picture(_figure(found)),
-        outlines=isinstance(scan, Image)
-        and picture(_outlines(scan, masks, found, run)),
-        names=found.match.names,
+        asymmetry_scene(summary, right, mirrored_left),
+        {"heat_maps": heat_maps, "segmentation": segmentation},
+        names=names,
         asymmetric=count,
-        fixed=_fixed,
-        decimals=decimals_for(found),
-        rows=summary["clusters"][: min(max(count, 3), _ROWS_SHOWN)],
+        decimals=max(math.ceil(-math.log10(2 * summary["threshold_mm"])), 0),
+        rows=summary["clusters"][: min(max(count, 5), _ROWS_SHOWN)],
     )
 
 
-def _outlines(scan: Image, masks: list[Shape], found: Asymmetry, run: Run) -> "Figure":
-    """Three slices across each side's long axis."""
-    from matplotlib.figure import Figure
-
-    from .slices import greys
-
-    figure = Figure(figsize=(9, 6), dpi=100)
-    edges = {
-        "left": 0,
-        "right": 1,
-        "bottom": 0,
-        "top": 1,
-        "wspace": 0.01,
-        "hspace": 0.01,
-    }
-    rows = figure.subplots(2, 3, gridspec_kw=edges)
-    match = found.match
-    for row, bone, label in zip(
-        rows, (match.left, match.right), match.names.labels, strict=True
-    ):
-        moments = bone.moments
-        along = (bone.surface.vertices - moments.centroid) @ moments.axes
-        pixel = 1.5 * np.ptp(along[:, :2], axis=0).max() / _SLICE_PIXELS
-        steps = moments.axes[:, ::-1] * pixel
-        for axes, depth in zip(
-            row, np.quantile(along[:, 2], [0.15, 0.5, 0.85]), strict=True
-        ):
-            middle = moments.centroid + depth * moments.axes[:, 2]
-            corner = middle - steps[:, 1:].sum(axis=1) * _SLICE_PIXELS / 2
-            grid = Grid((1, _SLICE_PIXELS, _SLICE_PIXELS), affine_from(steps, corner))
-            grey = resample(
-                scan.cropped(scan.grid.box_of(grid.corners)),
-                grid,
-                run,
-                outside=np.nan,
-            ).data[0]
-            axes.imshow(greys([grey])[0], "gray", vmin=0, vmax=1)
-            for shape, colour in zip(masks, _OUTLINES, strict=False):
-                inside = resample(shape.mask, grid, run, outside=0).data[0]
-                if inside.max() > 0.5:
-                    axes.contour(inside, [0.5], colors=colour, linewidths=0.9)
-            axes.set_axis_off()
-            axes.text(0.03, 0.93, label, c="w", transform=axes.transAxes)
-    return figure
-
-
-def _fixed(value: float, decimals: int, sign: str = "") -> str:
-    return f"{value:{sign}z.{decimals}f}".replace("-", "−")
-
-
-def _figure(found: Asymmetry) -> "Figure":
-    from matplotlib.cm import ScalarMappable
-    from matplotlib.colors import LinearSegmentedColormap, Normalize
-    from matplotlib.figure import Figure
-
-    maps, surface = _heat_maps(found), found.match.right.surface
-    colours = np.hstack([each.colours(found.areas > 0) for each in maps]) / 255
-    views, shape = _views(found)
-    tall, bar = 4.9 * shape[0] / shape[1], 0.8  # inches
-    height = 2 * (tall + bar)
-    figure = Figure(figsize=(9.9, height), dpi=110)
-    for column, view in enumerate(views):
-        pixels = _shaded(surface.moved(view), colours, shape)
-        for row in (0, 1):
-            bottom = (1 - row) / 2 + bar / height
-            axes = figure.add_axes((column / 2, bottom, 0.5, tall / height))
-            axes.imshow(pixels[..., 3 * row : 3 * row + 3])
-            axes.set_axis_off()
-            if row == 0:
-                _number_clusters(axes, found, view)
-    for row, each in enumerate(maps):
-        axes = figure.add_axes((0.25, (1 - row) / 2 + 0.6 / height, 0.5, 0.13 / height))
-        ramp = LinearSegmentedColormap.from_list("", each.palette / 255)
-        key = ScalarMappable(Normalize(*each.limits), ramp)
-        figure.colorbar(key, axes, orientation="horizontal", label=each.label)
-    return figure
-
-
-def _views(found: Asymmetry) -> tuple[list[np.ndarray], tuple[int, int]]:
-    """Matrices to (row, column, height) for the two broad faces; a view's size."""
-    right = found.match.right
-    thin, wide, long = right.moments.axes.T
-    upright = -1 if wide[2] > 0 else 1  # rows run downward
-    axes = np.array([upright * wide, upright * long, thin])
-    along = right.surface.vertices @ axes.T
-    middle, spans = (along.min(axis=0) + along.max(axis=0)) / 2, np.ptp(along, axis=0)
-    zoom = 0.94 * _PIXELS / spans[:2].max()
-    shape = int(zoom * spans[0]) + 40, _PIXELS
-    centre = np.array([*shape, 0]) / 2
-    scales = zoom * np.array([[1, 1, 1], [1, -1, -1]])
-    return [affine_from(s[:, None] * axes, centre - s * middle) for s in scales], shape
-
-
-def _shaded(seen: Surface, colours: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    light = 0.5 + 0.5 * (vertex_normals(seen) @ _LIGHT).clip(0, 1)
-    pixels = projected(seen, colours * light[:, None], shape)
-    # Through an opening, such as a half's cut, the inside shows.
-    inside = Surface(seen.vertices, seen.faces[:, ::-1])
-    behind = projected(inside, np.full((len(light), 1), _INSIDE), shape)
-    return np.nan_to_num(np.where(np.isnan(pixels), behind, pixels), nan=1.0).clip(0, 1)
-
-
-def _number_clusters(axes: "Axes", found: Asymmetry, view: np.ndarray) -> None:
-    """Number the worst clusters, but none so near a worse one as to hide it."""
-    placed: list[np.ndarray] = []
-    for cluster in found.clusters[:_ROWS_SHOWN]:
-        at = moved(view, cluster.center_mm)[1::-1]
-        is_clear = all(np.linalg.norm(at - other) > _PIXELS / 12 for other in placed)
-        if cluster.asymmetric and is_clear and len(placed) < _NUMBERS_SHOWN:
-            placed.append(at)
-            box = {"boxstyle": "circle,pad=0.15", "fc": "#fffc", "lw": 0.5}
-            axes.text(
-                at[0],
-                at[1],
-                str(cluster.id),
-                size=8,
-                ha="center",
-                va="center",
-                bbox=box,
-            )
+def _segmentation(
+    scan: Image, masks: Sequence[Shape], sides: dict[str, Surface], run: Run
+) -> Markup:
+    """Slices across each side's long axis, with the outlines of the masks."""
+    rows = []
+    for name, surface in sides.items():
+        centre = surface.vertices.mean(axis=0)
+        axes = np.linalg.eigh(np.cov(surface.vertices.T))[1]
+        along = (surface.vertices - centre) @ axes
+        width = 1.5 * np.ptp(along[:, :2], axis=0).max()
+        panels = []
+        for depth in np.quantile(along[:, 2], [0.1, 0.37, 0.63, 0.9]):
+            plane = Plane.through(centre + depth * axes[:, 2], axes[:, ::-1], width)
+            pixels = greys(plane.cut(scan, run))
+            for shape, colour in zip(masks, (ORANGE, BLUE), strict=False):
+                pixels = outlined(pixels, plane.cut(shape.mask, run) > 0.5, colour)
+            panels.append(Panel(plane, pixels, opening(name)))
+        rows.append(panels)
+    return slice_figure("Slices of the scan, with the outline of what was found", rows)

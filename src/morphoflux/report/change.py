@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 
 from ..change import Change
-from ..fields import Order, reduced, smooth
+from ..fields import reduced, smooth
 from ..geometry import Image
 from ..runtime import Run
+from . import Report
+from .maps import MapScene, change_scale, map_panel, peak
 from .page import render
-from .slices import Panel, Plane, greys, three_planes
+from .series import series_figure
+from .slices import Panel, greys, slice_figure, three_planes
+from .svg import figures
 
-# Blue to red, which every common kind of colour vision tells apart.
-_COLOURS = np.array(
-    [[16, 72, 150], [70, 150, 215], [245, 245, 245], [235, 110, 80], [165, 15, 35]]
-)
-_OUTLINE = np.array([240, 228, 66]) / 255
 _SMOOTHING = 1 / 60  # of the object's length
 _LEAST_RANGE = 10.0  # per cent; a narrower scale would paint noise in full colour
+_ROWS_SHOWN = 50
 
 
 def change_report(
@@ -27,46 +27,45 @@ def change_report(
     change: Change,
     outline: np.ndarray,
     run: Run,
-) -> str:
-    top = np.array(change.findings[0].center_mm) if change.findings else None
-    planes = three_planes(outline, top)
-    aligned = (
-        followup.moved(np.linalg.inv(change.mapping.linear)) if followup else baseline
-    )
-    befores, afters = (
-        greys([plane.cut(scan, run) for plane in planes])
-        for scan in (baseline, aligned)
-    )
+) -> Report:
+    findings = summary["findings"][:_ROWS_SHOWN]
+    planes = three_planes(outline, findings[0]["center_mm"] if findings else None)
+    scans = {"Baseline": baseline}
+    if followup is not None:
+        scans["Follow-up"] = followup.moved(np.linalg.inv(change.mapping.linear))
+    cuts = {
+        name: greys(np.array([plane.cut(scan, run) for plane in planes]))
+        for name, scan in scans.items()
+    }
     width = summary["length_mm"] * _SMOOTHING
-    known = Image(np.nan_to_num(change.log_jacobian.data), change.log_jacobian.grid)
-    small = reduced(known.row_major(), width / 2, run)
-    smoothed = Image(smooth(small.data, width / small.grid.spacing, run), small.grid)
-    logs = np.array([plane.cut(smoothed, run) for plane in planes])
-    measured = np.array([plane.cut(change.measured, run) for plane in planes]) > 0.5
-    percents = 100 * np.expm1(np.nan_to_num(logs)) * measured
-    limit = float(np.ceil(max(_LEAST_RANGE, np.percentile(np.abs(percents), 99.8))))
-    rows = [
-        [Panel(*cut, title) for cut in zip(planes, slices, strict=True)]
-        for title, slices in (("Baseline", befores), ("Follow-up", afters))
+    percents = _smoothed_percents(change.log_jacobian, width, run)
+    values = [
+        p.cut(percents, run) * (p.cut(change.measured, run) > 0.5) for p in planes
     ]
-    cuts = zip(planes, befores, percents / limit, strict=True)
-    rows.append([_painted(*cut, change.finding_ids, run) for cut in cuts])
-    scale = {"limit": limit, "colours": _COLOURS.tolist(), "smoothing": width}
-    return render("change.html", summary, rows=rows, **scale)
+    scale = change_scale(peak(np.array(values), _LEAST_RANGE))
+    rows = [
+        [Panel(*cut, name) for cut in zip(planes, slices, strict=True)]
+        for name, slices in cuts.items()
+    ]
+    rows.append(
+        [
+            map_panel(plane, grey, "Change", value, scale, change.finding_ids, run)
+            for plane, grey, value in zip(planes, cuts["Baseline"], values, strict=True)
+        ]
+    )
+    scene = MapScene(outline, run)
+    note = f"Smoothed by {figures(width, 2)} mm. Colour outside findings may be noise."
+    scene.add("Change", note, scale, percents, unit="%")
+    drawn = {
+        "slices": slice_figure("The scans and their volume change", rows, scale),
+        "series": series_figure(summary) if "visits" in summary else None,
+    }
+    whole = scene.whole(scans, change.measured, change.finding_ids, findings)
+    return render("change", summary, whole, drawn, findings=findings, smoothing=width)
 
 
-def _painted(
-    plane: Plane, grey: np.ndarray, change: np.ndarray, findings: Image, run: Run
-) -> Panel:
-    """A slice tinted by a change from -1 to 1, with the findings outlined."""
-    stops = np.linspace(-1, 1, len(_COLOURS))
-    tint = np.dstack([np.interp(change, stops, part / 255) for part in _COLOURS.T])
-    cover = np.clip(2 * np.abs(change) - 0.3, 0, 0.85)[..., None]
-    pixels = cover * tint + (1 - cover) * grey[..., None]
-    ids = np.nan_to_num(plane.cut(findings, run, Order.NEAREST))
-    pixels[(ids != np.roll(ids, 1, 0)) | (ids != np.roll(ids, 1, 1))] = _OUTLINE
-    marks = {}
-    for number in np.unique(ids[ids > 0]):
-        y, x = np.argwhere(ids == number).mean(axis=0) / len(ids)
-        marks[f"{number:.0f}"] = x, y
-    return Panel(plane, pixels, "Change", marks)
+def _smoothed_percents(log_jacobian: Image, width: float, run: Run) -> Image:
+    known = Image(np.nan_to_num(log_jacobian.data), log_jacobian.grid)
+    small = reduced(known.row_major(), width / 2, run)
+    logs = smooth(small.data, width / small.grid.spacing, run)
+    return Image(100 * np.expm1(logs), small.grid)

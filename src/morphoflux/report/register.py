@@ -6,20 +6,24 @@ import numpy as np
 
 from ..geometry import Image
 from ..runtime import Run
+from . import Report
 from .page import render
-from .slices import Panel, greys, three_planes
+from .slices import Panel, greys, scans_scene, slice_figure, three_planes
 
 
 def register_report(
     summary: dict[str, Any], fixed: Image, warped: Image, outline: np.ndarray, run: Run
-) -> str:
-    planes = three_planes(outline)
+) -> Report:
+    scans, planes = {"Fixed": fixed, "Moving, aligned": warped}, three_planes(outline)
     ones, others = (
-        greys([plane.cut(image, run) for plane in planes]) for image in (fixed, warped)
+        greys(np.array([plane.cut(scan, run) for plane in planes]))
+        for scan in scans.values()
     )
-    both = [np.dstack([a, (a + b) / 2, b]) for a, b in zip(ones, others, strict=True)]
+    both = np.stack([ones, ones // 2 + others // 2, others], axis=-1)
     rows = [
         [Panel(*cut, title) for cut in zip(planes, slices, strict=True)]
-        for title, slices in (("Fixed", ones), ("Warped", others), ("Overlay", both))
+        for title, slices in zip([*scans, "Overlay"], (ones, others, both), strict=True)
     ]
-    return render("register.html", summary, rows=rows)
+    figure = slice_figure("The two scans after the fit, in three planes", rows)
+    scene = {"scans": scans_scene(scans, outline, run)}
+    return render("register", summary, scene, {"slices": figure})
