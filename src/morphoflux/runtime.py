@@ -1,10 +1,12 @@
 """The threads, progress and timings of one run."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
@@ -23,6 +25,21 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def memory_bytes() -> float:
+    """The machine's memory, or the limit of our container or cluster job."""
+    limits = [math.inf]
+    with suppress(AttributeError, ValueError):  # Windows has no sysconf
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(OSError):
+        group = Path(Path("/proc/self/cgroup").read_text().rpartition(":")[2].strip())
+        for level in (group, *group.parents):
+            with suppress(OSError, ValueError):  # this level sets no limit
+                limits.append(
+                    int(Path(f"/sys/fs/cgroup{level}/memory.max").read_text())
+                )
+    return min(limits)
+
+
 class Run:
     """Made once by an entry point and handed down. No result depends on it."""
 
@@ -33,12 +50,14 @@ class Run:
         self.seconds: dict[str, float] = {}
         self._progress = progress or (lambda stage, done: None)
         self._stage = ""
+        self._is_abandoned = False
         self._pool = ThreadPoolExecutor(max(1, self.threads - 1))
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, error: object, *details: object) -> None:
+        self._is_abandoned = error is not None
         self._pool.shutdown(cancel_futures=True)
 
     @contextmanager
@@ -52,7 +71,13 @@ class Run:
 
     def advance(self, done: float) -> None:
         """Report the share of the current stage that is done."""
+        self._stop_if_abandoned()
         self._progress(self._stage, done)
+
+    def _stop_if_abandoned(self) -> None:
+        """After an error or Ctrl-C, other threads end at their next step."""
+        if self._is_abandoned:
+            raise CancelledError
 
     def each(self, *jobs: Callable[[], T]) -> list[T]:
         """Run independent jobs side by side; a job may use the run in turn."""
@@ -61,6 +86,7 @@ class Run:
 
         def work() -> None:
             for index, job in waiting:
+                self._stop_if_abandoned()
                 results[index] = job()
 
         extra = min(self.threads, len(jobs)) - 1

@@ -104,6 +104,7 @@ class Image:
 
     data: np.ndarray
     grid: Grid
+    is_handed: bool = True  # as it was read; a bare stack of slices may be mirrored
 
     def __post_init__(self) -> None:
         if self.data.shape != self.grid.shape:

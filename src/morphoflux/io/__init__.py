@@ -3,16 +3,35 @@
 Every other convention ends here. A format's library is imported on first use.
 """
 
-from .formats import kind_of, read, read_vector_field, write, write_vector_field
+from .formats import (
+    SUFFIXES,
+    digest,
+    files_of,
+    kind_of,
+    open_file,
+    read,
+    read_vector_field,
+    write,
+    write_vector_field,
+)
 from .itk_affine import write_itk_affine
-from .objects import from_object
+from .objects import from_object, open_object
+from .scan import Scan
 from .sheets import Sheet, read_table
+from .stated import Stated
 from .table import write_table
 
 __all__ = [
+    "SUFFIXES",
+    "Scan",
     "Sheet",
+    "Stated",
+    "digest",
+    "files_of",
     "from_object",
     "kind_of",
+    "open_file",
+    "open_object",
     "read",
     "read_table",
     "read_vector_field",

@@ -7,6 +7,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -48,8 +49,9 @@ def reading(source: object) -> Iterator[None]:
             raise
         raise InputError(f"{source}: {error}") from None
     except EOFError as error:
+        cause = f" ({error})" if str(error) else ""
         raise InputError(
-            f"{source}: the file is cut short. Copy or export it again."
+            f"{source}: the file is cut short{cause}. Copy or export it again."
         ) from error
     except UnicodeDecodeError as error:
         raise InputError(
@@ -72,6 +74,25 @@ def reading(source: object) -> Iterator[None]:
         raise InputError(f"{source}: {damaged(cause)}") from error
     except _PARSER_ERRORS as error:
         raise InputError(f"{source}: {damaged(error)}") from error
+
+
+@contextmanager
+def foreign() -> Iterator[None]:
+    """Call another library's parser, which may fail on damage in any way."""
+    try:
+        yield
+    except (InputError, OSError, EOFError, MemoryError):
+        raise
+    except Exception as error:
+        raise damaged(error) from error
+
+
+def require_extra(module: str, extra: str, what: str) -> None:
+    if find_spec(module) is None:
+        raise InputError(
+            f"reading {what} needs one more library. Install it with "
+            f"pip install 'morphoflux[{extra}]'"
+        )
 
 
 @contextmanager
@@ -101,6 +122,17 @@ def require_smaller(path: Path, limit: int) -> None:
             f"it has {size / 1e6:,.0f} MB, and the limit for its kind is "
             f"{limit / 1e6:,.0f} MB. Check that it is the right file, or reduce it."
         )
+
+
+def listed(folder: Path) -> list[Path]:
+    """A folder's files, without the hidden ones that desktops leave."""
+    return sorted(at for at in folder.iterdir() if at.name[0] != "." and at.is_file())
+
+
+def is_dicom(path: Path) -> bool:
+    """Scanners give these files any name."""
+    with path.open("rb") as stream:
+        return stream.read(132)[128:] == b"DICM" or path.suffix.lower() == ".dcm"
 
 
 def is_gzipped(path: Path) -> bool:

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..geometry import Grid, affine_from
+from ..geometry import RAS_TO_LPS, Grid, affine_from
 from .files import damaged
-from .stated import Stated, are_lengths, axes_towards, unit_in_mm
+from .stated import Stated, are_lengths, axes_towards, known_unit, unit_in_mm
 
-MAX_VOXELS = 2**32
+MAX_VOXELS, MAX_SIDE = 2**38, 2**16
+_SIZES = 1e-7, 1e4  # of a voxel, in mm
 NO_ORIENTATION = "the header does not say where the axes point"
 
 
@@ -26,6 +27,8 @@ class Layout:
     origin: np.ndarray
     unit: str = "mm"
     doubt: str | None = None  # why the directions cannot be trusted
+    is_stack: bool = False  # of slices, whose format has no notion of direction
+    no_size: str = "the file holds no voxel size"
 
     @classmethod
     def from_affine(
@@ -47,6 +50,22 @@ class Layout:
         doubt: str = NO_ORIENTATION,
     ) -> "Layout":
         return cls(shape, np.eye(3), np.full(3, spacing), np.zeros(3), unit, doubt)
+
+    @classmethod
+    def stack(
+        cls, shape: tuple[int, ...], spacing: ArrayLike = 0.0, unit: str = "mm"
+    ) -> "Layout":
+        """Columns, rows and slices run to L, P and S, as ITK's viewers show them."""
+        sizes = np.full(3, spacing)
+        return cls(shape, RAS_TO_LPS[:3, :3], sizes, np.zeros(3), unit, is_stack=True)
+
+    @property
+    def has_size(self) -> bool:
+        return are_lengths(self.spacing) and known_unit(self.unit) is not None
+
+    @property
+    def has_axes(self) -> bool:
+        return bool(self.handedness) and not (self.doubt or self.is_stack)
 
     @property
     def handedness(self) -> int:
@@ -72,14 +91,20 @@ class Layout:
                 "Export the scan again with its orientation, or state where its axes "
                 "point, e.g. --orientation RAS."
             )
-        return Grid(shape, affine_from(directions * spacing, origin))
+        if not _SIZES[0] <= spacing.min() <= spacing.max() <= _SIZES[1]:
+            raise InputError(
+                f"its voxels measure {spacing.tolist()} mm, which no scan's do. State "
+                "their size in mm with --spacing."
+            )
+        steps = directions * spacing
+        if stated.flip_slices:  # the last slice takes the place of the first
+            origin, steps = origin + steps[:, 2] * (shape[2] - 1), steps * [1, 1, -1]
+        return Grid(shape, affine_from(steps, origin))
 
     def _in_mm(self, stated: Stated) -> tuple[np.ndarray, np.ndarray]:
         if stated.spacing is None:
             if not are_lengths(self.spacing):
-                raise InputError(
-                    "the header holds no voxel size. State it in mm with --spacing."
-                )
+                raise InputError(f"{self.no_size}. State it in mm with --spacing.")
             mm = unit_in_mm(self.unit, "--spacing")
             return self.spacing * mm, self.origin * mm
         spacing = np.array(stated.spacing, float)
@@ -97,15 +122,18 @@ def volume_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
     if not shape or min(shape) < 1:
         raise damaged(f"its size is given as {sizes or 'nothing'}")
     if len(shape) < 3 or 1 in shape[:3]:
-        raise InputError(f"the image is 2-D ({sizes}). Give a 3-D scan.")
+        raise InputError(
+            f"the image is 2-D ({sizes}). Give a 3-D scan, or the folder of its slices."
+        )
     if math.prod(shape[3:]) > 1:
         raise InputError(
             f"the image is 4-D ({sizes}): a series, or several values a voxel. "
             "Save the one 3-D volume to be measured."
         )
-    if math.prod(shape) > MAX_VOXELS:
+    if math.prod(shape) > MAX_VOXELS or max(shape) > MAX_SIDE:
         raise InputError(
-            f"the header claims {sizes} voxels, and the limit is {MAX_VOXELS:,}. "
+            f"the header claims {sizes} voxels, and the limit is {MAX_VOXELS:,} in "
+            f"all and {MAX_SIDE:,} along an axis. "
             "Crop or downsample the scan; if it is not that large, export it again."
         )
     return shape[:3]

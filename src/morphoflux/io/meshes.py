@@ -6,6 +6,7 @@ mesh does, and its loaders split and reorder vertices that carry a texture.
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..geometry import Frame, Surface, moved
 from .files import damaged
 from .frames import Space, space_named
 
+MAX_BYTES = 2**31
 Polygons = np.ndarray | Sequence[Sequence[int]]
 
 
@@ -47,10 +49,37 @@ def surface_from(
     return Surface(moved(frame.to_world, vertices), faces, frame, values or {}, colours)
 
 
+def fans(corners: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Cut polygons, whose corners stand in one row, into fans from their first."""
+    first, step = _triangle_places(corners, ends)
+    return corners[np.column_stack([first, first + step + 1, first + step + 2])]
+
+
+def strips(corners: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Cut strips likewise. Every second triangle of one is wound the other way."""
+    first, step = _triangle_places(corners, ends)
+    at, odd = first + step, step % 2
+    return corners[np.column_stack([at + odd, at + 1 - odd, at + 2])]
+
+
+def _triangle_places(
+    corners: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each triangle, where its cell starts and which of the cell's it is."""
+    sizes = np.diff(ends, prepend=0)
+    if not ((sizes >= 0) & (sizes <= len(corners))).all() or sizes.sum() != len(
+        corners
+    ):
+        raise damaged("its cells do not add up")
+    counts = (sizes - 2).clip(0)
+    before = np.repeat(np.cumsum(counts) - counts, counts)
+    return np.repeat(ends - sizes, counts), np.arange(len(before)) - before
+
+
 def _triangles(polygons: Polygons) -> np.ndarray:
     """Cut each polygon into a fan from its first corner."""
     if isinstance(polygons, np.ndarray):
         fan = [(0, k, k + 1) for k in range(1, polygons.shape[1] - 1)]
         return polygons[:, fan].reshape(-1, 3).astype(np.int64, order="C")
-    fans = [(p[0], p[k], p[k + 1]) for p in polygons for k in range(1, len(p) - 1)]
-    return np.array(fans, np.int64)
+    corners = np.fromiter(chain.from_iterable(polygons), np.int64)
+    return fans(corners, np.cumsum(list(map(len, polygons)), dtype=np.int64))

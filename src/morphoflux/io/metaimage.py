@@ -3,21 +3,21 @@
 Read here because ITK's reader reports damage on the process's standard error.
 """
 
-import io
 import math
-from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO
 
 import numpy as np
-from isal import igzip_lib, isal_zlib
+from isal import isal_zlib
 
 from ..errors import InputError
 from ..geometry import RAS_TO_LPS, Image
 from .files import damaged
 from .layout import NO_ORIENTATION, Layout, volume_shape
+from .scan import Scan
 from .stated import Stated
-from .voxels import chunks, read_voxels, storable
+from .streams import Stream
+from .voxels import chunks, storable
 
 _TYPES = {
     "MET_CHAR": "i1",
@@ -33,7 +33,6 @@ _TYPES = {
     "MET_FLOAT": "f4",
     "MET_DOUBLE": "f8",
 }
-_SPARE_BYTES = 2**16
 _SYNONYMS = {
     "Position": "Offset",
     "Origin": "Offset",
@@ -43,33 +42,36 @@ _SYNONYMS = {
 }
 
 
-def read(path: Path, stated: Stated) -> Image:
-    with ExitStack() as files:
-        stream: BinaryIO = files.enter_context(path.open("rb"))
-        header = _read_header(stream)
-        grid = _layout_of(header).grid(stated)
-        order = ">" if _is_set(header, "BinaryDataByteOrderMSB") else "<"
-        dtype = np.dtype(order + _TYPES[header["ElementType"]])
-        source = header["ElementDataFile"]
-        as_text = "BinaryData" in header and not _is_set(header, "BinaryData")
-        if as_text or source.startswith("LIST") or "%" in source:
-            raise InputError(
-                "the voxels are stored as text, or in a file a slice. "
-                "Save the scan as one binary .mha file."
-            )
-        if source.upper() != "LOCAL":
-            stream = files.enter_context((path.parent / source).open("rb"))
-        skip = int(header.get("HeaderSize", 0))
-        if skip > 0:
-            stream.seek(skip)
-        if _is_set(header, "CompressedData"):
-            stream = cast(BinaryIO, _Inflated(stream))
-        elif skip == -1:  # the voxels are the file's last bytes
-            stream.seek(-math.prod(grid.shape) * dtype.itemsize, io.SEEK_END)
-        values = read_voxels(stream, grid.shape, dtype)
-        if stream.read(_SPARE_BYTES).strip():  # a wrong size would shear the image
-            raise damaged("it holds more than its header says")
-        return Image(values, grid)
+def header(path: Path, stated: Stated) -> Scan:
+    with path.open("rb") as file:
+        fields, start = _read_header(file), file.tell()
+    layout = _layout_of(fields)
+    shape = volume_shape(layout.shape)
+    order = ">" if _is_set(fields, "BinaryDataByteOrderMSB") else "<"
+    dtype = np.dtype(order + _TYPES[fields["ElementType"]])
+    source = fields["ElementDataFile"]
+    as_text = "BinaryData" in fields and not _is_set(fields, "BinaryData")
+    if as_text or source.startswith("LIST") or "%" in source:
+        raise InputError(
+            "the voxels are stored as text, or in a file a slice. "
+            "Save the scan as one binary .mha file."
+        )
+    body, start = (
+        (path, start) if source.upper() == "LOCAL" else (path.parent / source, 0)
+    )
+    is_packed, skip = (
+        _is_set(fields, "CompressedData"),
+        int(fields.get("HeaderSize", 0)),
+    )
+    if skip > 0:
+        start = skip
+    elif skip == -1 and not is_packed:  # the voxels are the file's last bytes
+        start = body.stat().st_size - math.prod(shape) * dtype.itemsize
+    stream = Stream(
+        body, shape, dtype, "zlib" if is_packed else "raw", start, ends=True
+    )
+    files = tuple(dict.fromkeys((path, body)))
+    return Scan("MetaImage", layout, stream.given_dtype, stream, files)
 
 
 def write(stream: BinaryIO, image: Image) -> None:
@@ -134,22 +136,3 @@ def _layout_of(header: dict[str, str]) -> Layout:
         header.get("DistanceUnits", "").strip("?") or "mm",
         None if "TransformMatrix" in header else NO_ORIENTATION,
     )
-
-
-class _Inflated(io.RawIOBase):
-    """A zlib stream, unpacked as it is read."""
-
-    def __init__(self, packed: BinaryIO) -> None:
-        self._packed = packed
-        self._unpacker = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB)
-
-    def readinto(self, buffer: Any) -> int:
-        while not self._unpacker.eof:
-            hungry = self._unpacker.needs_input
-            more = self._packed.read(2**16) if hungry else b""
-            if block := self._unpacker.decompress(more, len(buffer)):
-                buffer[: len(block)] = block
-                return len(block)
-            if hungry and not more:
-                raise EOFError
-        return 0

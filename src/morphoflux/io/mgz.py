@@ -9,33 +9,34 @@ import numpy as np
 from ..errors import InputError
 from ..geometry import Image
 from .files import damaged, opened
-from .layout import Layout
+from .layout import Layout, volume_shape
+from .scan import Scan
 from .stated import Stated
-from .voxels import read_to_end, read_voxels, write_voxels
+from .streams import Stream, packing_by_name
+from .voxels import write_voxels
 
 _HEADER_BYTES = 284
 _VERSION = b"\0\0\0\1"
 _HAS_GEOMETRY = slice(28, 30)
 
 
-def read(path: Path, stated: Stated) -> Image:
-    with opened(path) as stream:
-        block = stream.read(_HEADER_BYTES)
-        if len(block) < _HEADER_BYTES:
-            raise EOFError
-        if not block.startswith(_VERSION):
-            raise damaged("it has no MGH header")
-        header = nibabel.MGHImage.header_class(block, check=False)
-        shape = tuple(header["dims"])
-        # Read from the bytes, since nibabel fills in a geometry and sets the flag.
-        if any(block[_HAS_GEOMETRY]):
-            layout = Layout.from_affine(shape, header.get_affine().astype(float))
-        else:
-            layout = Layout.unoriented(shape)
-        grid = layout.grid(stated)
-        values = read_voxels(stream, grid.shape, header.get_data_dtype())
-        read_to_end(stream)
-    return Image(values, grid)
+def header(path: Path, stated: Stated) -> Scan:
+    with opened(path) as file:
+        block = file.read(_HEADER_BYTES)
+    if len(block) < _HEADER_BYTES:
+        raise EOFError
+    if not block.startswith(_VERSION):
+        raise damaged("it has no MGH header")
+    fields = nibabel.MGHImage.header_class(block, check=False)
+    shape = volume_shape(tuple(fields["dims"]))
+    # Read from the bytes, since nibabel fills in a geometry and sets the flag.
+    if any(block[_HAS_GEOMETRY]):
+        layout = Layout.from_affine(shape, fields.get_affine().astype(float))
+    else:
+        layout = Layout.unoriented(shape)
+    dtype = fields.get_data_dtype()
+    stream = Stream(path, shape, dtype, packing_by_name(path), skip=_HEADER_BYTES)
+    return Scan("FreeSurfer MGH", layout, stream.given_dtype, stream, (path,))
 
 
 def write(stream: BinaryIO, image: Image) -> None:

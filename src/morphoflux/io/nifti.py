@@ -1,4 +1,4 @@
-"""NIfTI-1 and NIfTI-2: images, and vector fields as ANTs has them."""
+"""NIfTI and Analyze images, and vector fields as ANTs has them."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -10,9 +10,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..geometry import Grid, Image, VectorField
-from .files import damaged, opened
-from .layout import Layout
-from .stated import Stated
+from .files import damaged, is_gzipped, opened
+from .layout import Layout, volume_shape
+from .scan import Scan
+from .stated import Stated, are_lengths
+from .streams import Stream, packing_by_name, scaled
 from .voxels import chunks, read_to_end, read_voxels, storable, write_voxels
 
 Header = nibabel.Nifti1Header
@@ -22,11 +24,45 @@ _RAS_VECTORS, _LPS_VECTORS = 1006, 1007
 _FLOAT32 = np.dtype("<f4")
 
 
-def read(path: Path, stated: Stated) -> Image:
-    with opened(path) as stream:
-        header = _read_header(stream)
-        grid = layout_of(header).grid(stated)
-        return Image(_read_values(stream, header, grid.shape), grid)
+def header(path: Path, stated: Stated) -> Scan:
+    """Read a single file, or either half of a NIfTI or Analyze pair."""
+    is_pair = not path.name.lower().removesuffix(".gz").endswith(".nii")
+    head, body = (
+        (_half(path, at) for at in (".hdr", ".img")) if is_pair else (path, path)
+    )
+    with opened(head) as file:
+        fields = _read_header(file, is_pair)
+    version, layout = fields["magic"].item()[2:], layout_of(fields)
+    if is_analyze := fields["magic"].item()[:2] not in (b"ni", b"n+"):
+        doubt = "the Analyze format records no orientation"
+        layout = Layout.unoriented(
+            layout.shape, abs(fields["pixdim"][1:4]), doubt=doubt
+        )
+    stream = Stream(
+        body,
+        volume_shape(layout.shape),
+        fields.get_data_dtype(),
+        packing_by_name(body),
+        skip=max(fields.get_data_offset(), 0 if is_pair else fields.single_vox_offset),
+        scale=_scale(fields),
+    )
+    return Scan(
+        "Analyze" if is_analyze else f"NIfTI-{version.decode('latin-1')}",
+        layout,
+        stream.given_dtype,
+        stream,
+        tuple(dict.fromkeys((head, body))),
+        doubts=() if is_analyze else doubts_of(fields),
+    )
+
+
+def _half(path: Path, suffix: str) -> Path:
+    stem = (path.with_suffix("") if is_gzipped(path) else path).stem
+    names = (stem + end for at in (suffix, f"{suffix}.gz") for end in (at, at.upper()))
+    for file in (path, *map(path.with_name, names)):
+        if file.name.lower().removesuffix(".gz").endswith(suffix) and file.is_file():
+            return file
+    raise InputError(f"its other half, {stem}{suffix}, is missing. Put it beside it.")
 
 
 def read_field(path: Path) -> VectorField:
@@ -75,14 +111,7 @@ def layout_of(header: Header) -> Layout:
     shape = tuple(map(int, header["dim"][1 : rank + 1]))
     unit = _UNITS.get(int(header["xyzt_units"]) & 7, "mm")
     spacing = np.abs(header["pixdim"][1:4], dtype=float)
-    forms = []
-    if header["sform_code"] > 0:
-        forms.append(Layout.from_affine(shape, header.get_sform(), unit))
-    if header["qform_code"] > 0:
-        with suppress(ValueError):  # a quaternion that is no rotation says nothing
-            pose = _qform_pose(header)
-            forms.append(Layout(shape, pose[:3, :3], spacing, pose[:3, 3], unit))
-    forms = [form for form in forms if form.handedness]
+    forms = _forms(header, shape, unit)
     if not forms:
         doubt = "the header has no usable qform or sform"
         return Layout.unoriented(shape, spacing, unit, doubt)
@@ -92,6 +121,36 @@ def layout_of(header: Header) -> Layout:
     return forms[0]
 
 
+def doubts_of(header: Header) -> tuple[str, ...]:
+    """Programs differ in which form they take, so the two ought to agree."""
+    forms = _forms(header, (), "mm")
+    if len(forms) < 2 or not are_lengths(forms[1].spacing):
+        return ()
+    ends = np.indices((2, 2, 2)).reshape(3, -1).T * header["dim"][1:4]
+    sform, qform = (ends * at.spacing @ at.directions.T + at.origin for at in forms)
+    gap = np.linalg.norm(sform - qform, axis=1).max() / forms[0].spacing.max()
+    if not gap > 1:
+        return ()
+    return (
+        f"Its sform and qform place it up to {gap:.0f} voxels apart. The sform was "
+        "used; a mask or points made in a program that takes the qform will not fit.",
+    )
+
+
+def _forms(header: Header, shape: tuple[int, ...], unit: str) -> list[Layout]:
+    forms = []
+    if header["sform_code"] > 0:
+        forms.append(Layout.from_affine(shape, header.get_sform(), unit))
+    if header["qform_code"] > 0:
+        with suppress(ValueError):  # a quaternion that is no rotation says nothing
+            pose, spacing = (
+                _qform_pose(header),
+                abs(header["pixdim"][1:4].astype(float)),
+            )
+            forms.append(Layout(shape, pose[:3, :3], spacing, pose[:3, 3], unit))
+    return [form for form in forms if form.handedness]
+
+
 def _qform_pose(header: Header) -> np.ndarray:
     """The qform without its voxel size, which may be missing."""
     unsized = header.copy()
@@ -99,14 +158,15 @@ def _qform_pose(header: Header) -> np.ndarray:
     return unsized.get_qform()
 
 
-def _read_header(stream: BinaryIO) -> Header:
+def _read_header(stream: BinaryIO, is_pair: bool = False) -> Header:
     # Unchecked: nibabel's checks log, and replace a missing voxel size with 1.
     block = stream.read(Header.sizeof_hdr)
     if len(block) < Header.sizeof_hdr:
         raise EOFError
-    if block[344:347] == b"n+1":
+    is_348 = block[:4] in (b"\x5c\1\0\0", b"\0\0\1\x5c")
+    if block[344:347] == b"n+1" or (is_pair and is_348):
         return Header(block, check=False)
-    if block[4:7] == b"n+2":
+    if block[4:7] == (b"ni2" if is_pair else b"n+2"):
         block += stream.read(nibabel.Nifti2Header.sizeof_hdr - len(block))
         if len(block) < nibabel.Nifti2Header.sizeof_hdr:
             raise EOFError
@@ -120,15 +180,16 @@ def _read_values(
     stream.seek(max(header.get_data_offset(), header.single_vox_offset))
     values = read_voxels(stream, shape, header.get_data_dtype())
     read_to_end(stream)
+    return scaled(values, *_scale(header))
+
+
+def _scale(header: Header) -> tuple[float, float]:
     slope, intercept = float(header["scl_slope"]), float(header["scl_inter"])
-    if not np.isfinite(slope) or slope == 0 or (slope, intercept) == (1, 0):
-        return values
+    if not np.isfinite(slope) or slope == 0:
+        return 1, 0
     if not np.isfinite(intercept):
         raise damaged("its intensity offset is not a number")
-    values = values.astype(np.float32, copy=False)
-    values *= slope
-    values += intercept
-    return values
+    return slope, intercept
 
 
 def _header_for(grid: Grid, shape: tuple[int, ...], dtype: np.dtype) -> Header:

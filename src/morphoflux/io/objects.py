@@ -11,31 +11,34 @@ from ..geometry import RAS_TO_LPS, Frame, Image, Landmarks, Surface, affine_from
 from .files import reading
 from .layout import Layout, volume_shape
 from .meshes import surface_from
+from .scan import Scan, held
 from .stated import Stated, are_lengths, unit_in_mm
-from .voxels import require_readable
 
 
-def from_object(
-    obj: object,
-    *,
-    spacing: tuple[float, float, float] | None = None,
-    scale: float | None = None,
-    orientation: str | None = None,
-) -> Image | Surface | Landmarks:
+def from_object(obj: object, **stated: Any) -> Image | Surface | Landmarks:
     """Convert a nibabel or SimpleITK image or a trimesh mesh, as `read` does a file.
 
     Our own values are in RAS+ mm already, and come back as they are. An image may
     share its voxels with the object that it came from.
     """
-    stated = Stated(spacing, scale, orientation)
-    if isinstance(obj, Image | Surface | Landmarks):
+    said = Stated(**stated)
+    found = open_object(obj, said)
+    if not isinstance(found, Scan):
+        return found
+    return obj if isinstance(obj, Image) and found.settled else found.image(said)
+
+
+def open_object(obj: object, stated: Stated) -> Scan | Surface | Landmarks:
+    if isinstance(obj, Surface | Landmarks):
         return obj
-    if _is_a(obj, "nibabel.spatialimages", "SpatialImage"):
-        with reading("the nibabel image"):
-            return _from_nibabel(obj, stated)
-    if _is_a(obj, "SimpleITK", "Image"):
-        with reading("the SimpleITK image"):
-            return _from_simpleitk(obj, stated)
+    for module, name, convert in (
+        ("morphoflux.geometry", "Image", _from_image),
+        ("nibabel.spatialimages", "SpatialImage", _from_nibabel),
+        ("SimpleITK", "Image", _from_simpleitk),
+    ):
+        if _is_a(obj, module, name):
+            with reading(called := f"the {module.partition('.')[0]} image"):
+                return replace(convert(obj), name=called)
     if _is_a(obj, "trimesh", "Trimesh"):
         with reading("the trimesh mesh"):
             return _from_trimesh(obj, stated)
@@ -51,15 +54,31 @@ def _is_a(obj: object, module: str, name: str) -> bool:
     return isinstance(obj, getattr(sys.modules.get(module), name, ()))
 
 
-def _from_nibabel(image: Any, stated: Stated) -> Image:
-    grid = _nibabel_layout(image).grid(stated)
-    source = image.dataobj
-    require_readable(grid.shape, source.dtype)
+def _from_image(image: Any) -> Scan:
+    layout = Layout.from_affine(image.grid.shape, image.grid.affine)
+    return Scan(
+        "morphoflux",
+        replace(layout, is_stack=not image.is_handed),
+        image.data.dtype,
+        held(lambda: image.data),
+        settled=image.grid if image.is_handed else None,
+    )
+
+
+def _from_nibabel(image: Any) -> Scan:
+    from . import nifti
+
+    layout, source = _nibabel_layout(image), image.dataobj
     scaled = (getattr(source, "slope", 1), getattr(source, "inter", 0)) != (1, 0)
-    dtype = np.float32 if scaled else None
-    values = np.asarray(source, dtype)
-    values = np.require(values, values.dtype.newbyteorder("="), "W")
-    return Image(values.reshape(grid.shape), grid)
+    dtype = np.dtype(np.float32) if scaled else source.dtype.newbyteorder("=")
+
+    def values() -> np.ndarray:
+        whole = np.asarray(source, dtype if scaled else None)
+        return np.require(whole, dtype, "W").reshape(layout.shape[:3])
+
+    is_nifti = isinstance(image.header, nifti.Header)
+    doubts = nifti.doubts_of(image.header) if is_nifti else ()
+    return Scan("nibabel", layout, dtype, held(values), doubts=doubts)
 
 
 def _nibabel_layout(image: Any) -> Layout:
@@ -81,7 +100,7 @@ def _nibabel_layout(image: Any) -> Layout:
     return layout
 
 
-def _from_simpleitk(image: Any, stated: Stated) -> Image:
+def _from_simpleitk(image: Any) -> Scan:
     import SimpleITK
 
     sizes, channels = image.GetSize(), image.GetNumberOfComponentsPerPixel()
@@ -89,9 +108,9 @@ def _from_simpleitk(image: Any, stated: Stated) -> Image:
     shape = volume_shape(sizes if channels == 1 or rank < 3 else (*sizes, channels))
     steps = np.reshape(image.GetDirection(), (rank, rank)) * image.GetSpacing()
     affine = RAS_TO_LPS @ affine_from(steps[:3, :3], image.GetOrigin()[:3])
-    grid = Layout.from_affine(shape, affine).grid(stated)
-    require_readable(shape, SimpleITK.GetArrayViewFromImage(image).dtype)
-    return Image(SimpleITK.GetArrayFromImage(image).T.reshape(shape), grid)
+    dtype = SimpleITK.GetArrayViewFromImage(image).dtype
+    source = held(lambda: SimpleITK.GetArrayFromImage(image).T.reshape(shape))
+    return Scan("SimpleITK", Layout.from_affine(shape, affine), dtype, source)
 
 
 def _from_trimesh(mesh: Any, stated: Stated) -> Surface:

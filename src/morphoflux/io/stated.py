@@ -19,11 +19,13 @@ _MM_PER_UNIT = {name: mm for mm, names in _UNIT_NAMES.items() for name in names.
 
 @dataclass(frozen=True)
 class Stated:
-    """What the user says of an input. It overrides the file."""
+    """What the user says of an input. It overrides the file. See `Options`."""
 
     spacing: tuple[float, float, float] | None = None
     scale: float | None = None
     orientation: str | None = None
+    flip_slices: bool = False
+    raw: str | None = None
 
     def __post_init__(self) -> None:
         if self.spacing is not None and not (
@@ -55,8 +57,16 @@ def axes_towards(letters: str) -> np.ndarray:
     return np.hstack([np.eye(3), -np.eye(3)])[:, places] + 0.0
 
 
+def known_unit(name: str) -> float | None:
+    """The mm in a unit of length. Inches are a printer's default, and never meant."""
+    return _MM_PER_UNIT.get(name.strip().lower().removesuffix("s"))
+
+
 def unit_in_mm(name: str, option: str) -> float:
     """Look up a unit of length; ``option`` is the mend if it is unknown."""
-    if mm := _MM_PER_UNIT.get(name.strip().lower().removesuffix("s")):
+    if mm := known_unit(name):
         return mm
-    raise InputError(f"the unit {name!r} is unknown. State the size with {option}.")
+    raise InputError(
+        f"the unit {name!r} is not one that anatomy is measured in. State the size in "
+        f"mm with {option}."
+    )

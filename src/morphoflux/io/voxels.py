@@ -1,31 +1,23 @@
 """Move voxels between arrays and streams, x fastest, with no second whole copy."""
 
 import math
-import os
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from ..errors import InputError
+from ..runtime import memory_bytes
 
 _CHUNK_BYTES = 2**21  # fits a cache, yet seldom has to wait for the interpreter lock
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
-def require_readable(shape: tuple[int, ...], dtype: np.dtype) -> None:
-    """Refuse, from the header alone, voxels that are no numbers or cannot fit."""
-    if dtype.kind not in "buif":
+def require_room(needed: float) -> None:
+    """Refuse, from the header alone, voxels that cannot fit."""
+    if needed > (memory := memory_bytes()):
         raise InputError(
-            "the voxels are colours or complex numbers. Save one grey value a voxel."
-        )
-    needed, memory = math.prod(shape) * dtype.itemsize, _memory_bytes()
-    if needed > memory:
-        raise InputError(
-            f"the header claims {needed / 1e9:.1f} GB of voxels, and there are "
-            f"{memory / 1e9:.1f} GB of memory. Crop or downsample the scan."
+            f"its voxels take {needed / 1e9:.1f} GB, and there are {memory / 1e9:.1f} "
+            "GB of memory. Read it at a coarser voxel size with --voxel."
         )
 
 
@@ -33,7 +25,7 @@ def read_voxels(
     stream: BinaryIO, shape: tuple[int, ...], dtype: np.dtype
 ) -> np.ndarray:
     """Fill a Fortran-ordered array, in native byte order."""
-    require_readable(shape, dtype)
+    require_room(math.prod(shape) * dtype.itemsize)
     flat = np.empty(math.prod(shape), dtype)
     unfilled = flat.view(np.uint8).data
     while unfilled:
@@ -42,6 +34,13 @@ def read_voxels(
             raise EOFError
         unfilled = unfilled[count:]
     return in_native_order(flat).reshape(shape, order="F")
+
+
+def pass_over(stream: BinaryIO, count: int) -> None:
+    while count:
+        if not (block := stream.read(min(count, _CHUNK_BYTES))):
+            raise EOFError
+        count -= len(block)
 
 
 def read_to_end(stream: BinaryIO) -> None:
@@ -75,12 +74,3 @@ def chunks(volume: np.ndarray, dtype: np.dtype) -> Iterator[np.ndarray]:
 def write_voxels(stream: BinaryIO, volume: np.ndarray, dtype: np.dtype) -> None:
     for chunk in chunks(volume, dtype):
         stream.write(chunk.data)
-
-
-def _memory_bytes() -> float:
-    limits = [math.inf]
-    with suppress(AttributeError, ValueError):  # Windows has no sysconf
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(OSError, ValueError):  # no container, or one with no limit
-        limits.append(int(_CONTAINER_LIMIT.read_bytes()))
-    return min(limits)

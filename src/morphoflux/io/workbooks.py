@@ -6,18 +6,17 @@ import zipfile
 from datetime import date
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import openpyxl
 
 from ..errors import InputError
-from .files import damaged
+from .files import foreign
 from .sheets import MAX_BYTES, Row, tidied
 
 
 def sheets_of(path: Path) -> list[list[Row]]:
     """The rows of each visible sheet, with the values that formulas last had."""
-    try:
+    with foreign():
         with zipfile.ZipFile(path) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
                 raise InputError("it is too large. Save the table alone, as .csv.")
@@ -25,8 +24,6 @@ def sheets_of(path: Path) -> list[list[Row]]:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             return [_rows(at) for at in book.worksheets if at.sheet_state == "visible"]
-    except (zipfile.BadZipFile, ParseError) as error:
-        raise damaged(error) from error
 
 
 def _rows(sheet: Any) -> list[Row]:
