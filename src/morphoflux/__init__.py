@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .api.asymmetry import measure_asymmetry
     from .api.case import load
     from .api.change import measure_change
+    from .api.info import info
     from .api.register import register
     from .api.result import load_result
     from .geometry import Grid, Image, Landmarks, Surface
@@ -22,6 +23,7 @@ __all__ = [
     "InputError",
     "Landmarks",
     "Surface",
+    "info",
     "load",
     "load_result",
     "measure_asymmetry",
@@ -32,6 +34,7 @@ __all__ = [
 
 # Imported on first use, so that the command starts at once.
 _HOMES = {
+    "info": "api.info",
     "load": "api.case",
     "load_result": "api.result",
     "measure_asymmetry": "api.asymmetry",

@@ -13,7 +13,7 @@ from morphoflux.geometry import Landmarks, Surface
 
 SUFFIXES = {
     "image": [".nii", ".nii.gz", ".nrrd", ".mha", ".mgz", ".mgh"],
-    "surface": [".ply", ".stl", ".obj"],
+    "surface": [".ply", ".stl", ".obj", ".vtk", ".vtp"],
     "landmarks": [".csv", ".fcsv", ".mrk.json"],
 }
 FORMATS = [(kind, suffix) for kind in SUFFIXES for suffix in SUFFIXES[kind]]
@@ -34,7 +34,7 @@ def test_kind_follows_the_name_in_any_case(saved, kind, suffix):
     assert io.kind_of(str(saved(f"LG.J_{suffix.upper()}", ""))) == kind
 
 
-@pytest.mark.parametrize("name", ["a.vtk", "a.json", "a.hdr.gz", "a.tif", "a"])
+@pytest.mark.parametrize("name", ["a.am", "a.json", "a.aim", "a.txm", "a"])
 def test_other_formats_are_refused_by_name(saved, refusal, name):
     assert ".nii.gz" in refusal(saved(name, "x,y,z\n1,2,3\n"), io.kind_of)
 

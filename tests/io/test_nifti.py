@@ -102,11 +102,11 @@ def test_only_one_grey_volume_is_read(nifti, refusal, values, cause):
 
 def test_huge_claim_is_refused_from_the_header(nifti, refusal):
     path = nifti(dim=[3, 30000, 30000, 30000, 1, 1, 1, 1])
-    assert "the limit is 4,294,967,296" in refusal(path)
+    assert "the limit is 274,877,906,944" in refusal(path)
 
 
 def test_claim_beyond_the_memory_is_refused(nifti, refusal, monkeypatch):
-    monkeypatch.setattr("morphoflux.io.voxels._memory_bytes", lambda: 1e9)
+    monkeypatch.setattr("morphoflux.io.voxels.memory_bytes", lambda: 1e9)
     path = nifti(dim=[3, 1000, 1000, 1000, 1, 1, 1, 1])
     assert "2.0 GB of voxels, and there are 1.0 GB" in refusal(path)
 

@@ -77,7 +77,7 @@ def test_microns_become_mm(nrrd, mha):
 
 def test_unknown_unit_needs_a_spacing(nrrd, refusal):
     path = nrrd(space_units='"pixel" "pixel" "pixel"')
-    assert "'pixel' is unknown. State the size with --spacing" in refusal(path)
+    assert "'pixel' is not one that anatomy is measured in" in refusal(path)
     assert_allclose(io.read(path, spacing=(1, 2, 3)).grid.spacing, [1, 2, 3])
 
 

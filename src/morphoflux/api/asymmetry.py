@@ -106,7 +106,9 @@ def measure_asymmetry(
         run = case.run
         drawn, spots = case.read(landmarks=settings.landmarks, exclude=settings.exclude)
         inputs, guide = _found(case, settings, scan, left, right)
-        ground = inputs.ground
+        ground, grid = inputs.ground, inputs.spaces["right"]
+        if isinstance(spots, Image) and grid:  # it moves with a mended header
+            spots = case.read_beside("exclude", settings.exclude, grid)
         marks = landmarks_of(drawn, _name(case, "landmarks", drawn), ground, guide, run)
         radius, name = settings.exclude_radius, _name(case, "exclude", spots)
         exclusion = exclusion_of(spots, name, radius, ground, guide, run)

@@ -102,7 +102,9 @@ def one_file(case: Case, item: Item, level: float | None) -> Inputs:
             specimen = split(labelled(item, values, name), run)
         else:
             specimen = split([_shape(item, name, level, run)], run)
-        specimen = named_by_header(specimen, case.options.orientation is not None, run)
+        is_stated = case.options.orientation is not None
+        if is_stated or case.has_axes:
+            specimen = named_by_header(specimen, is_stated, run)
     if len(labels) > len(OWN_LABELS):
         reason = (
             f"All {len(labels)} labels were taken together. To compare two of them, "

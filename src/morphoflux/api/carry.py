@@ -20,7 +20,10 @@ from ..fields import (
 from ..geometry import RAS_TO_LPS, Grid, Image, Landmarks, Mapping, Surface, moved
 from ..options import ApplyOptions, Source
 from ..runtime import Progress, Run
-from .case import Item, read, read_beside
+from .case import Item
+from .info import opened, stated_in
+from .placing import account_for, grid_beside
+from .working import read_working
 
 SURFACE = "surface.ply"
 
@@ -50,8 +53,8 @@ def carry(
         )
     forward = record.mapping if to == moving else record.mapping.inverse()
     origin = record.spaces[fixed if to == moving else moving]
-    item = _read_as_fitted(source, options, record.summary["settings"], origin)
     with Run(options.threads, progress) as run:
+        item = _read_as_fitted(source, options, record.summary, origin, run)
         compile_kernels(run)
         if isinstance(item, Image):
             grid = record.spaces[to] or _roomy(item.grid, forward).moved(forward.linear)
@@ -91,14 +94,24 @@ def carry_file(
 
 
 def _read_as_fitted(
-    source: Source, options: ApplyOptions, settings: dict, origin: Grid | None
+    source: Source, options: ApplyOptions, summary: dict, origin: Grid | None, run: Run
 ) -> Item:
     """A file from the same scan has the same wrong header, so it is mended alike."""
-    if options.spacing or options.orientation:
-        return read(source, options)
-    stated = {name: settings[name] for name in ("spacing", "orientation")}
-    mended = replace(options, scale=options.scale or settings["scale"], **stated)
-    return read_beside(source, mended, origin)
+    is_stated = options.spacing or options.orientation or options.flip_slices
+    names = ["scale", "raw"] + (
+        [] if is_stated else ["spacing", "orientation", "flip_slices"]
+    )
+    options = replace(
+        options, **{x: getattr(options, x) or summary["settings"].get(x) for x in names}
+    )
+    found, stated = opened(source, options), stated_in(options)
+    if not isinstance(found, io.Scan):
+        return found
+    if is_stated:
+        grid = found.grid(stated)
+    else:
+        grid = grid_beside(found, account_for(origin, summary["inputs"]), stated)
+    return read_working([found], [grid], options, run)[0][0]
 
 
 def _onto_untagged(marks: Landmarks, vertices: np.ndarray) -> np.ndarray:

@@ -117,7 +117,7 @@ def measure_change(
             del last, again
         else:
             (first,) = _prepared(case, images, ["baseline"], drawn)
-            tracking, resolved["field_format"] = _given(case, first, before, after)
+            tracking, resolved["field_format"] = _given(case, first, after)
         length, outline, as_paper = (
             first.length,
             first.outline,
@@ -192,16 +192,19 @@ def _prepared(
     )
 
 
-def _given(
-    case: Case, scan: Scan, before: Image, after: Image | None
-) -> tuple[Tracking, str]:
+def _given(case: Case, scan: Scan, after: Image | None) -> tuple[Tracking, str]:
     from ..io.deformations import read_deformation
 
     assert isinstance(case.options, ChangeOptions)
     path, stated = case.options.field, case.options.field_format
     if path is None or not is_path(path):
         raise InputError("The field must be a file, whose header tells what it means.")
-    given = read_deformation(path, stated, before.grid, after.grid if after else None)
+    given = read_deformation(
+        path,
+        stated,
+        case.stored_grid("baseline"),
+        case.stored_grid("followup") if after else None,
+    )
     case.note("field", path)
     return track_field(scan, given.shift, case.name("field"), case.run), given.format
 

@@ -75,5 +75,7 @@ def analyse(
     for reason in result.summary["quality"]["reasons"]:
         print(f"{result.verdict}: {reason}", file=sys.stderr)
     if not out.quiet:
+        if voxel := result.summary["settings"].get("voxel"):
+            print(f"Read in voxels of about {voxel:.4g} mm; --voxel sets the size.")
         print(f"{result.headline()}\nFit: {result.verdict}. Saved in {out.output}")
     return FIT_FAILED if result.verdict == "failed" else 0

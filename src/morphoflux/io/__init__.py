@@ -6,6 +6,7 @@ Every other convention ends here. A format's library is imported on first use.
 from .formats import (
     SUFFIXES,
     digest,
+    digest_of,
     files_of,
     kind_of,
     open_file,
@@ -15,8 +16,9 @@ from .formats import (
     write_vector_field,
 )
 from .itk_affine import write_itk_affine
+from .layout import axes_of
 from .objects import from_object, open_object
-from .scan import Scan
+from .scan import Scan, block_means
 from .sheets import Sheet, read_table
 from .stated import Stated
 from .table import write_table
@@ -26,7 +28,10 @@ __all__ = [
     "Scan",
     "Sheet",
     "Stated",
+    "axes_of",
+    "block_means",
     "digest",
+    "digest_of",
     "files_of",
     "from_object",
     "kind_of",

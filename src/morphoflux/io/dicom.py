@@ -59,13 +59,19 @@ def header(path: Path, stated: Stated) -> Scan:
     files = tuple(dict.fromkeys(frame.file for frame in frames))
     kind = "DICOM series" if len(files) > 1 else "enhanced DICOM"
     return Scan(
-        kind, layout, dtype, partial(nullcontext, planes), files, in_slices=True
+        kind, layout, dtype, lambda: nullcontext(planes), files, in_slices=True
     )
 
 
 def _dataset(file: Path) -> Any:
     with foreign():
         return pydicom.dcmread(file, stop_before_pixels=True)
+
+
+def _is_image(dataset: Any) -> bool:
+    """Reports and directories lie among the slices too."""
+    kind = dataset.file_meta.get("MediaStorageSOPClassUID")
+    return not kind or "Image Storage" in kind.name
 
 
 def _series(path: Path) -> list[tuple[Path, Any]]:
@@ -76,6 +82,8 @@ def _series(path: Path) -> list[tuple[Path, Any]]:
     for file in filter(is_dicom, listed(path if named is None else path.parent)):
         with reading(file.name), foreign():
             dataset = _dataset(file)
+            if "Rows" not in dataset and _is_image(dataset):
+                raise EOFError
             if "Rows" in dataset and "LOCALIZER" not in dataset.get("ImageType", ()):
                 found[str(dataset.get("SeriesInstanceUID"))].append((file, dataset))
     if named is not None:
@@ -86,8 +94,8 @@ def _series(path: Path) -> list[tuple[Path, Any]]:
     if len(found) > 1:
         with foreign():
             names = [
-                f"{files[0][0].name} ({files[0][1].get('SeriesDescription', 'unnamed')})"
-                for files in found.values()
+                f"{file.name} ({dataset.get('SeriesDescription', 'unnamed')})"
+                for (file, dataset), *_ in found.values()
             ]
         raise InputError(
             f"it holds {len(found)} DICOM series. Name one file of the series to be "
@@ -182,9 +190,9 @@ def _type_for(frames: list[_Frame]) -> np.dtype:
         [np.multiply(at.stored, at.scale[0]) + at.scale[1] for at in frames]
     )
     if all(number.is_integer() for frame in frames for number in frame.scale):
-        for kind in map(np.iinfo, ("u1", "i2", "u2")):
-            if kind.min <= ends.min() and ends.max() <= kind.max:
-                return kind.dtype
+        for kind in (np.uint8, np.int16, np.uint16):
+            if np.iinfo(kind).min <= ends.min() and ends.max() <= np.iinfo(kind).max:
+                return np.dtype(kind)
     return np.dtype(np.float32)
 
 

@@ -2,9 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +13,7 @@ from typing import Any, BinaryIO, Literal
 
 from ..errors import InputError
 from ..geometry import Image, Landmarks, Surface, VectorField
+from ..runtime import Run
 from . import meshes, sheets
 from .files import (
     FilePath,
@@ -97,13 +99,19 @@ def files_of(path: FilePath) -> list[Path]:
         return list(_module(name).header(Path(path), Stated()).files)
 
 
-def digest(*paths: FilePath) -> str:
-    """A file's SHA-256; for several, or a scan in several, the SHA-256 of theirs."""
-    files = files_of(paths[0]) if len(paths) == 1 else map(Path, paths)
-    digests = []
-    for file in files:
+def digest(path: FilePath) -> str:
+    """A hash of all that reading ``path`` would use."""
+    return digest_of(files_of(path))
+
+
+def digest_of(files: Sequence[Path], run: Run | None = None) -> str:
+    """A file's SHA-256; for several, the SHA-256 of theirs."""
+
+    def of_one(file: Path) -> str:
         with reading(file), file.open("rb") as stream:
-            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    digests = (run or Run(1)).each(*(partial(of_one, file) for file in files))
     if len(digests) == 1:
         return digests[0]
     return hashlib.sha256("".join(digests).encode()).hexdigest()

@@ -139,6 +139,15 @@ def volume_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
     return shape[:3]
 
 
+def axes_of(affine: np.ndarray) -> tuple[str, float]:
+    """The letters, such as RAS, for where the axes point, and their tilt in degrees."""
+    directions = affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0)
+    nearest = _nearest_axes(directions)
+    places = np.vstack([nearest, -nearest]).argmax(axis=0)
+    cosine = (nearest * directions).sum(axis=0).min().clip(max=1)
+    return "".join("RASLPI"[at] for at in places), math.degrees(math.acos(cosine))
+
+
 def _nearest_axes(directions: np.ndarray) -> np.ndarray:
     choices = (np.eye(3)[:, order] for order in permutations(range(3)))
     nearest = max(choices, key=lambda axes: np.abs(axes * directions).sum())

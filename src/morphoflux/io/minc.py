@@ -1,7 +1,7 @@
 """MINC 1 (netCDF) and MINC 2 (HDF5)."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +33,4 @@ def header(path: Path, stated: Stated) -> Scan:
             values = image.dataobj[(0,) * (image.ndim - 3) + (slice(first, end),)]
         return np.array(values, np.float32).T
 
-    @contextmanager
-    def served() -> Iterator[Planes]:
-        yield planes
-
-    return Scan(f"MINC {version}", layout, np.dtype(np.float32), served, (path,))
+    return Scan(f"MINC {version}", layout, np.dtype(np.float32), lambda: nullcontext(planes), (path,))

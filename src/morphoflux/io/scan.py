@@ -1,11 +1,12 @@
 """A scan whose header has been read. Its voxels follow, for a box and in blocks."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,14 @@ class Scan:
         with reading(self.name):
             return self.settled or self.layout.grid(stated)
 
+    def refusal(self, stated: Stated) -> str:
+        """Why the scan has no grid, as a sentence; empty if it has one."""
+        try:
+            self.layout.grid(stated)
+        except InputError as error:
+            return str(error)[0].upper() + str(error)[1:]
+        return ""
+
     def is_handed(self, stated: Stated) -> bool:
         """Whether the file or the user has told the scan from its mirror image."""
         return not self.layout.is_stack or bool(
@@ -99,7 +108,7 @@ class Scan:
                     parts = (
                         planes(n, n + 1)[x, y, 0] for n in range(at, at + steps[2])
                     )
-                    out[:, :, k] = _block_means(parts, shape[:2], steps)
+                    out[:, :, k] = block_means(parts, shape[:2], steps)
                 else:
                     out[:, :, k] = planes(at, at + 1)[x, y, 0]
 
@@ -136,9 +145,10 @@ class Scan:
                 yield planes
 
 
-def _block_means(
-    planes: Iterator[np.ndarray], shape: tuple[int, ...], steps: Sequence[int]
+def block_means(
+    planes: Iterable[np.ndarray], shape: Sequence[int], steps: Any
 ) -> np.ndarray:
+    """Average planes, and blocks of their voxels, into one plane of this shape."""
     rows = np.zeros((shape[1], shape[0] * steps[0]), np.float32)
     with np.errstate(all="ignore"):  # infinities are missing values, like NaN
         for plane in planes:

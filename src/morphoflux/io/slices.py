@@ -61,7 +61,7 @@ def header(path: Path, stated: Stated) -> Scan:
         f"{files[0].suffix[1:].upper()} slices",
         layout,
         dtype,
-        partial(nullcontext, planes),
+        lambda: nullcontext(planes),
         (*files, *([log.path] if log else [])),
         tuple(notes),
         tuple(doubts),

@@ -4,7 +4,7 @@ import re
 import zlib
 from base64 import b64decode, b64encode
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 from xml.etree import ElementTree
 from xml.sax.saxutils import quoteattr
 
@@ -96,7 +96,7 @@ class _File:
             )
         except ElementTree.ParseError as error:
             raise damaged(error) from error
-        self._order = ">" if self.root.get("byte_order") == "BigEndian" else "<"
+        self._order: Literal["<", ">"] = ">" if self.root.get("byte_order") == "BigEndian" else "<"
 
     def array(self, element: ElementTree.Element | None) -> np.ndarray:
         if element is None:

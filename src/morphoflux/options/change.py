@@ -47,6 +47,8 @@ class ChangeOptions(Options):
         the cumulative change.
     """
 
+    bytes_per_voxel = 40
+
     labels: Source | None = None
     mask: Source | None = None
     exclude: Source | None = None

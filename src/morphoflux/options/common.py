@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args, get_origin
 
 from ..errors import InputError
 
@@ -33,12 +33,25 @@ class Options:
         The mm in one unit of a mesh or of its points.
     orientation
         Where the axes of scans point, such as RAS, if their headers do not say.
+    flip_slices
+        Reverse the order of the slices, for a scan that is the object's mirror image.
+    raw
+        The width, height, slices and type of a file with no header, such as
+        512x512x300:uint16.
+    voxel
+        Work at about this voxel size in mm. By default only a scan too large for
+        memory is reduced, after it is cropped to the object.
     """
+
+    bytes_per_voxel: ClassVar[int] = 16  # what the analysis takes for each of a scan's
 
     threads: int | None = None
     spacing: Numbers | None = None
     scale: float | None = None
     orientation: str | None = None
+    flip_slices: bool = False
+    raw: str | None = None
+    voxel: float | None = None
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -48,7 +61,7 @@ class Options:
                     f"--{item.name} cannot be {value!r}. Choose one of "
                     f"{', '.join(choices)}."
                 )
-        for name in ("threads", "scale"):
+        for name in ("threads", "scale", "voxel"):
             require_positive(name, getattr(self, name))
         for size in self.voxel_size or ():
             require_positive("spacing", size)

@@ -31,6 +31,8 @@ class RegisterOptions(Options):
         Leave this part of the moving scan out of the comparison.
     """
 
+    bytes_per_voxel = 40
+
     transform: Transform = "deformable"
     metric: MetricName = "correlation"
     mask: Source | None = None
