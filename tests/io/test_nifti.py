@@ -106,9 +106,13 @@ def test_huge_claim_is_refused_from_the_header(nifti, refusal):
 
 
 def test_claim_beyond_the_memory_is_refused(nifti, refusal, monkeypatch):
-    monkeypatch.setattr("morphoflux.io.voxels.memory_bytes", lambda: 1e9)
+    monkeypatch.setattr("morphoflux.io.voxels.memory_bytes", lambda: 10)
+    assert "GB of memory. Read it at a coarser" in refusal(nifti())
+
+
+def test_a_small_file_cannot_claim_a_large_scan(nifti, refusal):
     path = nifti(dim=[3, 1000, 1000, 1000, 1, 1, 1, 1])
-    assert "2.0 GB of voxels, and there are 1.0 GB" in refusal(path)
+    assert "cannot hold the 1000 x 1000 x 1000 voxels" in refusal(path)
 
 
 def test_nifti2_with_an_extension_in_two_gzip_members(saved):

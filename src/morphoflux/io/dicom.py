@@ -2,7 +2,8 @@
 
 import warnings
 from collections import defaultdict
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,13 +11,13 @@ from typing import Any
 
 import numpy as np
 import pydicom
-from pydicom.pixels import get_decoder, pixel_array
+from pydicom.pixels import get_decoder, iter_pixels, pixel_array
 
 from ..errors import InputError
 from ..geometry import RAS_TO_LPS, affine_from
 from .files import foreign, is_dicom, listed, reading, require_extra
 from .layout import Layout, volume_shape
-from .scan import Scan
+from .scan import Planes, Scan
 from .stated import Stated
 
 _EVEN = 0.05  # of the step between slices; positions are rounded text
@@ -52,15 +53,42 @@ def header(path: Path, stated: Stated) -> Scan:
     )
     layout = Layout.from_affine((*first.size, len(frames)), affine)
     dtype = _type_for(frames)
+    files = tuple(dict.fromkeys(frame.file for frame in frames))
+    if len(files) == 1:
+        return Scan(
+            "enhanced DICOM", layout, dtype, partial(_in_one, frames, dtype), files
+        )
 
     def planes(start: int, end: int) -> np.ndarray:
         return np.stack([_pixels(frame, dtype) for frame in frames[start:end]]).T
 
-    files = tuple(dict.fromkeys(frame.file for frame in frames))
-    kind = "DICOM series" if len(files) > 1 else "enhanced DICOM"
     return Scan(
-        kind, layout, dtype, lambda: nullcontext(planes), files, in_slices=True
+        "DICOM series",
+        layout,
+        dtype,
+        lambda: nullcontext(planes),
+        files,
+        in_slices=True,
     )
+
+
+@contextmanager
+def _in_one(frames: list[_Frame], dtype: np.dtype) -> Iterator[Planes]:
+    """Pass through one file, whose long header is then read only once."""
+
+    def planes(first: int, end: int) -> np.ndarray:
+        out = np.empty((*frames[0].size, end - first), dtype, order="F")
+        with foreign():
+            for at, values in numbered:
+                if at >= first:
+                    out[:, :, at - first] = _rescaled(values, frames[at]).T
+                if at == end - 1:
+                    return out
+        raise EOFError
+
+    with frames[0].file.open("rb") as file:
+        numbered = enumerate(iter_pixels(file, indices=[at.index for at in frames]))
+        yield planes
 
 
 def _dataset(file: Path) -> Any:
@@ -199,6 +227,9 @@ def _type_for(frames: list[_Frame]) -> np.dtype:
 def _pixels(frame: _Frame, dtype: np.dtype) -> np.ndarray:
     with reading(frame.file.name), foreign():
         values = pixel_array(frame.file, index=frame.index)
-        if frame.scale != (1, 0):
-            values = values * np.float32(frame.scale[0]) + np.float32(frame.scale[1])
-        return values.astype(dtype, copy=False)
+        return _rescaled(values, frame).astype(dtype, copy=False)
+
+
+def _rescaled(values: np.ndarray, frame: _Frame) -> np.ndarray:
+    slope, intercept = map(np.float32, frame.scale)
+    return values if frame.scale == (1, 0) else values * slope + intercept

@@ -1,6 +1,5 @@
 """MINC 1 (netCDF) and MINC 2 (HDF5)."""
 
-from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from .files import foreign, opened, require_extra
 from .layout import Layout, volume_shape
-from .scan import Planes, Scan
+from .scan import Scan
 from .stated import Stated
 
 
@@ -33,4 +32,10 @@ def header(path: Path, stated: Stated) -> Scan:
             values = image.dataobj[(0,) * (image.ndim - 3) + (slice(first, end),)]
         return np.array(values, np.float32).T
 
-    return Scan(f"MINC {version}", layout, np.dtype(np.float32), lambda: nullcontext(planes), (path,))
+    return Scan(
+        f"MINC {version}",
+        layout,
+        np.dtype(np.float32),
+        lambda: nullcontext(planes),
+        (path,),
+    )

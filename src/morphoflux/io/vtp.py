@@ -96,7 +96,9 @@ class _File:
             )
         except ElementTree.ParseError as error:
             raise damaged(error) from error
-        self._order: Literal["<", ">"] = ">" if self.root.get("byte_order") == "BigEndian" else "<"
+        self._order: Literal["<", ">"] = (
+            ">" if self.root.get("byte_order") == "BigEndian" else "<"
+        )
 
     def array(self, element: ElementTree.Element | None) -> np.ndarray:
         if element is None:
