@@ -1,13 +1,19 @@
 """Prints how ``change`` does on real pairs, and on change planted in real rescans."""
 
 import argparse
+import os
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
-from planting import anatomical, scattered, with_balls, with_label_changes
+from brains import peer_python, timed
+from planting import anatomical, scattered, with_balls, with_label_changes, with_noise
 
-from morphoflux import Landmarks, load, measure_change
+from morphoflux import Landmarks, load, measure_change, register
 from morphoflux.geometry import moved
+from morphoflux.phantoms import Ball
 
 PEOPLE = "0101", "0379", "0395"
 PLANTED = {
@@ -17,7 +23,16 @@ PLANTED = {
     "thalami": ([59, 60], -0.02),
     "white matter": ([44, 45], -0.01),
 }
-FAINT = [(8, 0.1), (6, 0.2), (8, -0.1), (6, -0.2)] * 2
+FAINT = [
+    (12, 0.1),
+    (12, 0.05),
+    (8, 0.2),
+    (8, 0.1),
+    (8, 0.05),
+    (6, 0.2),
+    (6, 0.1),
+    (4, 0.4),
+]
 
 
 def show(name, result):
@@ -32,17 +47,28 @@ def show(name, result):
     )
 
 
-def real_pairs(data, _):
-    lung = [data / f"lung-ct/3DCT_lung_{name}" for name in ("baseline", "followup")]
-    scans = [load(f"{stem}.mha") for stem in lung]
-    result = measure_change(*scans, mask=f"{lung[0]}_mask.mha")
-    show("lung", result)
+def lung(data):
+    """The two scans' paths, and the landmarks of each."""
+    stems = [data / f"lung-ct/3DCT_lung_{name}" for name in ("baseline", "followup")]
     before, after = (
-        scan.grid.to_world(np.loadtxt(f"{stem}.txt", skiprows=2))
-        for scan, stem in zip(scans, lung, strict=True)
+        load(f"{stem}.mha").grid.to_world(np.loadtxt(f"{stem}.txt", skiprows=2))
+        for stem in stems
     )
-    carried = result.apply(Landmarks(before, ("",) * len(before)), "followup").points
-    print(f"  landmark error {np.linalg.norm(carried - after, axis=1).mean():.2f} mm")
+    return [f"{x}.mha" for x in stems], Landmarks(before, ("",) * len(before)), after
+
+
+def landmark_errors(points, truth):
+    errors = np.linalg.norm(points - truth, axis=1)
+    return f"mean {errors.mean():.2f} mm, of {errors.round(1)}"
+
+
+def real_pairs(data, _):
+    paths, before, after = lung(data)
+    result = measure_change(*paths, mask=paths[0].replace(".mha", "_mask.mha"))
+    show("lung", result)
+    print(
+        "  landmarks:", landmark_errors(result.apply(before, "followup").points, after)
+    )
     for folder, *names in [
         ("meningioma", "TG_scan1_SuperSampled.nhdr", "TG_scan2_norm.nhdr"),
         ("coil-bias", "uncorrected_t1.nii.gz", "normalised_t1.nii.gz"),
@@ -83,6 +109,8 @@ def by_label(data, _):
             for pair in ((first, second), (second, first))
         ]
         print(f"  swapped, the log volume ratios add to {np.log1p(totals).sum():+.5f}")
+        held = plain.regions.eval("low_mm3 < 0 < high_mm3").mean()
+        print(f"  {held:.0%} of the labels' intervals hold zero")
         changed, ratios = with_label_changes(second, later, PLANTED.values())
         truth = [ratios[np.isin(later.data, v)].mean() - 1 for v, _ in PLANTED.values()]
         found = percents(measure_change(first, changed, labels=labels))
@@ -93,38 +121,166 @@ def by_label(data, _):
         print(f"{name}: {share:.0f} % of the planted change; unplanted {error:.2f} %")
 
 
-def balls(data, rng):
-    outcomes, others = {}, 0
+def matched(result, planted):
+    """Each ball with its finding, if it has one; and the findings that are left."""
+    rows, pairs = list(result.summary["findings"]), []
+    for ball in planted:
+        centre = moved(np.linalg.inv(result.mapping.linear), ball.centre)
+        hits = [
+            row
+            for row in rows
+            if np.linalg.norm(row["center_mm"] - centre) < ball.radius
+            and row["change_mm3"] * ball.change > 0
+        ]
+        pairs.append((ball, hits[0] if hits else None))
+        rows = [row for row in rows if row not in hits[:1]]
+    return pairs, rows
+
+
+def tally(name, pairs):
+    found = [(ball.change_mm3, row) for ball, row in pairs if row]
+    words = f"{name}: {len(found)} of {len(pairs)} found"
+    if found:
+        error = np.mean([abs(row["change_mm3"] / true - 1) for true, row in found])
+        held = sum(row["low_mm3"] < true < row["high_mm3"] for true, row in found)
+        words += f", mm³ off by {error:.0%}, {held} within their interval"
+    print(words, flush=True)
+
+
+def balls(data, _):
+    pairs, others = [], []
     for _, first, second, _, later in rescans(data):
-        for planted in (
-            anatomical(later),
-            *(scattered(later, FAINT, rng) for _ in "ab"),
-        ):
-            result = measure_change(first, with_balls(second, planted))
-            rows = list(result.summary["findings"])
-            for ball in planted:
-                centre = moved(np.linalg.inv(result.mapping.linear), ball.centre)
-                hits = [
-                    row
-                    for row in rows
-                    if np.linalg.norm(row["center_mm"] - centre) < ball.radius
-                    and row["change_mm3"] * ball.change > 0
-                ]
-                share = hits[0]["change_mm3"] / ball.change_mm3 if hits else np.nan
-                outcomes.setdefault((ball.radius, abs(ball.change)), []).append(share)
-                rows = [row for row in rows if row not in hits[:1]]
-            others += len(rows)
-    for (radius, change), shares in outcomes.items():
-        errors = np.abs(np.array(shares) - 1)
-        print(
-            f"radius {radius} mm, {change:.0%}: {np.isfinite(errors).sum()} of "
-            f"{len(errors)} found, mm³ off by {np.nanmean(errors):.0%} on average"
+        planted = anatomical(later)
+        ours, left = matched(
+            measure_change(first, with_balls(second, planted)), planted
         )
-    print(f"{others} other findings")
+        pairs, others = pairs + ours, others + left
+    tally("anatomical balls", pairs)
+    print(f"{len(others)} other findings")
+
+
+def detection(data, rng):
+    pairs, others, limits = [], [], []
+    for _, first, second, _, later in rescans(data):
+        for sign in (1, -1) * 3:
+            kinds = [(r, sign * (-1) ** n * c) for n, (r, c) in enumerate(FAINT)]
+            planted = scattered(later, kinds, rng)
+            result = measure_change(first, with_balls(second, planted))
+            ours, left = matched(result, planted)
+            pairs, others = pairs + ours, others + left
+            limits.append(
+                [row.values() for row in result.summary["detection"]["limits"]]
+            )
+    for kind in FAINT:
+        ours = [pair for pair in pairs if (pair[0].radius, abs(pair[0].change)) == kind]
+        tally(f"radius {kind[0]} mm, {kind[1]:.0%}", ours)
+    print(f"{len(others)} other findings in {len(limits)} pairs")
+    stated = np.median([[list(row) for row in rows[:4]] for rows in limits], axis=0)
+    print("stated limits:", *(f"{r:.1f} mm {percent:.0f} %" for r, percent in stated))
+
+
+def nested(data, _):
+    for person, first, second, _, later in rescans(data):
+        centre = anatomical(later)[0].centre + np.array([-4, 0, 14])
+        planted = [Ball(centre, 28, 0.06), Ball(centre + 5, 6, 0.6)]
+        rows = measure_change(first, with_balls(second, planted)).summary["findings"]
+        print(
+            f"nested {person}, planted",
+            *(f"{x.change_mm3:.0f} mm³" for x in planted),
+            "-",
+        )
+        for row in rows:
+            figures = f"radius {row['radius_mm']:.0f} mm, {row['change_mm3']:+.0f} mm³"
+            print(f"  finding {row['id']}: {figures}, parent {row['parent']}")
+
+
+def series(data, rng):
+    """Five visits alternate between the two real scans, each with more noise."""
+    for person, first, second, labels, _ in rescans(data):
+        centre, scans = anatomical(labels)[0].centre, []
+        linear = register(first, second, transform="rigid").mapping.linear
+        for visit, change in enumerate([0, 0, 0.15, 0.3, 0.45]):
+            scan, place = (
+                (second, moved(linear, centre)) if visit % 2 else (first, centre)
+            )
+            scans.append(with_noise(with_balls(scan, [Ball(place, 8, change)]), rng))
+        summary = measure_change(*scans, times="0y,1y,2y,3y,4y").summary
+        rate, gap = Ball(centre, 8, 0.15).change_mm3, summary["gap_percent"]
+        print(
+            f"series {person}: planted {rate:.0f} mm³ a year from 1.0; gap {gap:+.2f} %"
+        )
+        for track in summary["tracks"]:
+            print(f"  {track['mm3_per_year']:.0f} mm³ from {track['onset_years']:.1f}")
+
+
+def transitive(data, rng):
+    """A and B are the real pair; C is B with change planted, a turn and more noise."""
+    for person, first, second, labels, later in rescans(data):
+        third = with_noise(with_balls(second, anatomical(later), turn=4), rng)
+        for name, mask in (("foreground", None), ("labels", labels)):
+            ab, ac = (measure_change(first, x, mask=mask) for x in (second, third))
+            bc = measure_change(second, third, mask=mask and ab.apply(mask, "followup"))
+            logs = [
+                np.log1p(x.summary["total"]["change_percent"] / 100)
+                for x in (ab, bc, ac)
+            ]
+            gap = 100 * (logs[0] + logs[1] - logs[2])
+            print(
+                f"{person}, {name}: A to B to C less A to C is {gap:+.3f} %", flush=True
+            )
+
+
+def greedy(data, _):
+    """The peer's false change and landmark error; and its fields under ``--field``."""
+    python, false = peer_python(Path(__file__).parent / ".peers"), []
+    script = Path(__file__).parent / "peers/run_greedy.py"
+    with tempfile.TemporaryDirectory() as folder:
+
+        def fit(*scans):
+            command = [python, script, *scans, folder, str(os.cpu_count()), "6"]
+            subprocess.run(command, check=True, capture_output=True)
+            return Path(folder, "warp.nii.gz")
+
+        for person, first, _, labels, _ in rescans(data):
+            field = fit(
+                *(data / f"oasis-rescan/OAS1_{person}_scan{n}_t1.nii.gz" for n in "12")
+            )
+            result = measure_change(first, field=field, labels=labels)
+            show(f"greedy {person}", result)
+            false.append(np.abs(percents(result)))
+        for name, error in zip(PLANTED, np.mean(false, axis=0), strict=True):
+            print(f"{name}: unplanted {error:.2f} % with greedy")
+        paths, before, after = lung(data)
+        carried = measure_change(paths[0], field=fit(*paths)).apply(before, "followup")
+        ends = moved(np.loadtxt(Path(folder, "affine.txt")), carried.points)
+        print("lung landmarks with greedy:", landmark_errors(ends, after))
+
+
+def timing(data, _):
+    with tempfile.TemporaryDirectory() as folder:
+        for scans in (
+            [data / f"oasis-rescan/OAS1_0395_scan{n}_t1.nii.gz" for n in "12"],
+            [
+                data / f"ms-sublime/{name}_t1.nii.gz"
+                for name in ("baseline", "followup")
+            ],
+        ):
+            rest = [*scans, "-o", folder, "--quiet", "--overwrite"]
+            (plain, _), (ours, memory) = (
+                min(
+                    timed([sys.executable, "-m", "morphoflux", x, *rest]) for _ in "abc"
+                )
+                for x in ("register", "change")
+            )
+            figures = (
+                f"{ours:.1f} s, {memory:.2f} GB, {ours / plain:.2f} times register"
+            )
+            print(f"{scans[0].parent.name}: {figures}")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (real_pairs, by_label, balls)}
+    every = real_pairs, by_label, balls, detection, nested, series, transitive
+    parts = {part.__name__: part for part in (*every, greedy, timing)}
     parser = argparse.ArgumentParser(description=__doc__)
     default = Path(__file__).resolve().parents[2] / "shared/data"
     parser.add_argument("--data", type=Path, default=default)

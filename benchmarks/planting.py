@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import fft, ndimage
+from scipy.spatial.transform import Rotation
 
 from morphoflux import Image
 from morphoflux.phantoms import Ball
@@ -14,8 +15,19 @@ def _resampled(image, indices):
     return Image(values, image.grid)
 
 
-def with_balls(image, balls):
+def with_noise(image, rng):
+    """Add 2 % of the tissue's brightness; a stripped scan stays stripped."""
+    tissue = np.abs(image.data) > 0.02 * image.data.max()
+    noise = rng.normal(0, 0.02 * image.data[tissue].mean(), image.grid.shape)
+    return Image((image.data + noise * tissue).astype(np.float32), image.grid)
+
+
+def with_balls(image, balls, turn=0):
+    """``turn`` is in degrees, about the middle of the scan."""
     points = image.grid.to_world(np.moveaxis(np.indices(image.grid.shape), 0, -1))
+    middle = image.grid.corners.mean(axis=0)
+    rotation = Rotation.from_rotvec([turn, 0, 0], degrees=True).as_matrix()
+    points = (points - middle) @ rotation + middle
     for ball in balls:
         points = ball.source_of(points)
     return _resampled(image, np.moveaxis(image.grid.to_index(points), -1, 0))

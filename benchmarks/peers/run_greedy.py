@@ -1,4 +1,4 @@
-"""Register two scans with greedy, files to files: FIXED MOVING FOLDER THREADS.
+"""Register two scans with greedy, files to files: FIXED MOVING FOLDER THREADS [DOF].
 
 Leaves ``warped.nii.gz``, ``warp.nii.gz`` and ``affine.txt`` (a RAS matrix) in FOLDER.
 """
@@ -7,13 +7,13 @@ import sys
 
 from picsl_greedy import Greedy3D
 
-fixed, moving, folder, threads = sys.argv[1:]
+fixed, moving, folder, threads, dof, *_ = *sys.argv[1:], "12"
 # GreedyFloat3D is no faster, and on the benchmark's brains it barely deforms.
 common = f"-float -threads {threads} -V 0"
 pair = f'-i "{fixed}" "{moving}" -m NCC 2x2x2'
 affine, warp = f'"{folder}/affine.txt"', f'"{folder}/warp.nii.gz"'
 for step in (
-    f"-a {pair} -ia-image-centers -n 100x50x0 -o {affine}",
+    f"-a -dof {dof} {pair} -ia-image-centers -n 100x50x0 -o {affine}",
     f"{pair} -it {affine} -n 100x50x10 -wp 0 -o {warp}",
     f'-rf "{fixed}" -rm "{moving}" "{folder}/warped.nii.gz" -r {warp} {affine}',
 ):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..fields import doubled, halved, local_mean, smooth, tensors
+from ..fields.membrane import Membrane
 from ..registration.deformable import Meeting
 from ..runtime import Run
 
@@ -23,7 +24,7 @@ _NOISE_FLOOR = 0.02  # of the median variance
 _LEAST_VARIANCE = 1e-7  # for scans with no noise at all
 
 _BENDING = 2.0  # the penalty on second derivatives
-_SOLVER_STEPS = 15
+_SOLVER_STEPS = 30
 _LONGEST_STEP = 0.5  # cells; the gradient predicts no further
 
 
@@ -83,6 +84,7 @@ def refined(
     velocity: np.ndarray,
     expected: np.ndarray,
     evidence: Evidence,
+    membrane: Membrane,
     stiffness: float,
     run: Run,
 ) -> np.ndarray:
@@ -90,34 +92,11 @@ def refined(
 
     ``stiffness`` is the penalty on the first derivatives of the departure from it.
     """
-
-    def roughness(field: np.ndarray) -> np.ndarray:
-        bumps = field - smooth(field, 0.5, run)  # an eighth of the Laplacian
-        twice = smooth(bumps, 0.5, run)
-        bumps *= 8 * stiffness + 64 * _BENDING
-        twice *= 64 * _BENDING
-        return np.subtract(bumps, twice, out=bumps)
-
-    def dot(one: np.ndarray, other: np.ndarray) -> float:
-        # Not BLAS, whose sums depend on its threads.
-        return float(np.einsum("ijkl,ijkl->ij", one, other).sum(dtype=np.float64))
-
     information = evidence.information
-    inverse = tensors.inverted(information, 5 * stiffness + 25 * _BENDING, run)
-    residual = evidence.pull - tensors.times(information, velocity, run)
-    residual -= roughness(velocity - expected)
-    step, direction, progress = np.zeros_like(velocity), np.zeros_like(velocity), 1.0
-    for _ in range(_SOLVER_STEPS):  # preconditioned conjugate gradients
-        guess = tensors.times(inverse, residual, run)
-        before, progress = progress, dot(residual, guess)
-        if progress < 1e-12:
-            break
-        direction *= progress / before
-        direction += guess
-        response = roughness(direction)
-        response += tensors.times(information, direction, run)
-        reach = progress / dot(direction, response)
-        step += np.multiply(direction, reach, out=guess)
-        residual -= np.multiply(response, reach, out=response)
+    pull = evidence.pull - tensors.times(information, velocity, run)
+    penalties = stiffness, _BENDING
+    step = membrane.step(
+        information, pull, velocity - expected, penalties, _SOLVER_STEPS
+    )
     lengths = np.sqrt(np.einsum("ijkl,ijkl->ijk", step, step))
     return velocity + step / np.maximum(lengths / _LONGEST_STEP, 1)[..., None]

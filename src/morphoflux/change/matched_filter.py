@@ -16,7 +16,6 @@ from ..fields import halved, local_mean, single, smooth, tensors
 from ..runtime import Run
 from .bands import box_around
 from .evidence import Evidence
-from .regions import SCALE_DRIFT
 from .significance import PER_MAD, Ball, BallTest, Tests
 
 _TAPER = 2.5  # radii, beyond which a ball's push is not looked for
@@ -25,6 +24,7 @@ _LARGEST_ON_ONE_GRID = 4.3  # cells; larger balls are tested on coarser cells
 _NEIGHBOURHOOD = 1.5  # radii, over which the noise is taken to be alike
 _MOST_MOTION = 0.08  # voxels, at a ball's surface
 _SPREAD = 1.3  # of that motion, from the smallest balls to the others
+_SCALE_DRIFT = 0.002  # the log volume ratio that a scanner's calibration can cause
 _ROUGHNESS = 1.6  # the SD of the slope of z, per radius, as measured on rescans
 
 
@@ -102,7 +102,7 @@ def _test_all(
             if radius == radii[0]:
                 most_motion = min(most_motion, _SPREAD * usual * typical * radius / 3)
             usual = max(min(usual, most_motion / (radius / 3) / typical), 1.0)
-            noise = np.maximum(error * usual * patchy, SCALE_DRIFT)
+            noise = np.maximum(error * usual * patchy, _SCALE_DRIFT)
             searched = region & (smooth(evidence.weight, width / 2, run) > 0.25)
             resels = (_ROUGHNESS / width) ** 3 * int(searched.sum())
             yield BallTest(radius, step, z * error / noise * searched, noise, resels)

@@ -9,7 +9,7 @@ from ..runtime import Run
 from .bands import RADIUS_PER_WIDTH
 from .significance import PER_MAD, BallTest, Tests
 
-_DIVERGENCE_PER_CURL = 1.0  # of their noise, as measured on rescans
+_DIVERGENCE_PER_CURL = 1.8  # of their noise, as measured on rescans
 _RESCAN_SLACK = 1.5  # a later visit differs more from the baseline than a rescan does
 _FREQUENCIES = 48  # steps up to the cells' Nyquist frequency
 _NEIGHBOURHOOD = 3.0  # radii, over which the noise is taken to be alike

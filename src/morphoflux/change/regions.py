@@ -9,8 +9,7 @@ from ..geometry import Box, Image
 from ..runtime import Run
 from .noise import Noise
 
-SCALE_DRIFT = 0.002
-"""The log volume ratio that a scanner's calibration can cause."""
+_DRIFT = 0.005  # the SD of a whole organ's log volume between scanning days
 _RECOVERY = 0.1  # the SD of the share of a true change that a fit recovers
 _Z_95 = 1.96
 
@@ -47,7 +46,7 @@ class Region:
         if volume == 0:
             return Amount()
         change = size * float(np.sum(gains.data[self.box] * self.shares, dtype=float))
-        errors = self.noise_mm3, SCALE_DRIFT * volume, _RECOVERY * change
+        errors = self.noise_mm3, _DRIFT * volume, _RECOVERY * change
         reach = _Z_95 * float(np.linalg.norm(errors))
         low, high = max(change - reach, -volume), change + reach
         percent, least, most = (100 * x / volume for x in (change, low, high))

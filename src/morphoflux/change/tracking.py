@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..fields import divergence, doubled, from_cells, single, smooth
+from ..fields.membrane import Membrane
 from ..geometry import Grid, Image, Mapping, Quality, VectorField
 from ..registration import Fit, Recipe, Scan, align
 from ..registration.background import foreground
@@ -141,13 +142,13 @@ def _follow(pair: Pair, grid: Grid, count: int, run: Run) -> _Motion:
         matched, present = meeting.metric.texture(*meeting(velocity))
         expected, cells = _large_motion(velocity, run), levels[0].cells
         expected += _even_stretch(velocity - expected, meeting(velocity)[2])
-        start = velocity
+        start, membrane = velocity, Membrane(meeting.metric.spans, cells.shape[2], run)
         first = evidence = gather(meeting, velocity, run)
         for done in range(_REFINEMENTS):
             evidence = gather(meeting, velocity, run) if done else first
-            velocity = refined(velocity, expected, evidence, _SUPPLE, run)
+            velocity = refined(velocity, expected, evidence, membrane, _SUPPLE, run)
             run.advance((done + 1) / (_REFINEMENTS + 1))
-        steady = refined(start, expected, evidence, _STIFF, run)
+        steady = refined(start, expected, evidence, membrane, _STIFF, run)
         views = [scan.in_view(cells, matrix, run) for scan, matrix in pair.sides]
         seen = meeting.carried(views, velocity)
         tissue = doubled(seen * meeting.region, run) > 0.5
