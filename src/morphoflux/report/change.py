@@ -9,8 +9,10 @@ from ..fields import reduced, smooth
 from ..geometry import Image
 from ..runtime import Run
 from . import Report
+from .colours import BLUE_RED, diverging, rising
 from .maps import MapScene, change_scale, map_panel, peak
 from .page import render
+from .scales import add_scales, scales_figure
 from .series import series_figure
 from .slices import Panel, greys, slice_figure, three_planes
 from .svg import figures
@@ -56,12 +58,43 @@ def change_report(
     scene = MapScene(outline, run)
     note = f"Smoothed by {figures(width, 2)} mm. Colour outside findings may be noise."
     scene.add("Change", note, scale, percents, unit="%")
+    add_scales(scene, change.scales, findings[0]["radius_mm"] if findings else None)
+    _add_pressure(scene, change.pressure(run))
+    _add_limit(scene, change)
+    across_scales = None
+    if findings:
+        axial = planes[0], cuts["Baseline"][0]
+        across_scales = scales_figure(change.scales, findings, *axial, run)
     drawn = {
+        "scales": across_scales,
         "slices": slice_figure("The scans and their volume change", rows, scale),
         "series": series_figure(summary) if "visits" in summary else None,
     }
     whole = scene.whole(scans, change.measured, change.finding_ids, findings)
     return render("change", summary, whole, drawn, findings=findings, smoothing=width)
+
+
+def _add_pressure(scene: MapScene, pressure: Image) -> None:
+    ends = "a minimum expands", "a maximum contracts"
+    top = float(np.abs(pressure.data).max())
+    scale = diverging("Pressure, mm²", top, BLUE_RED[::-1], ends)
+    note = "The potential of the motion that changes volume."
+    scene.add("Pressure", note, scale, pressure, unit="mm²")
+
+
+def _add_limit(scene: MapScene, change: Change) -> None:
+    detection = change.detection
+    usual = detection.limits[detection.radius_mm]
+    if not np.isfinite(usual):
+        return
+    scale = rising("Smallest change that could be seen, %", 3 * usual)
+    limit = np.fmin(detection.limit.data, 3 * scale.high)
+    note = (
+        f"The change at which a ball of radius {figures(detection.radius_mm, 2)} mm is "
+        "found half of the time."
+    )
+    image = Image(limit, detection.limit.grid)
+    scene.add("Limit", note, scale, image, unit="%", solid=True)
 
 
 def _smoothed_percents(log_jacobian: Image, width: float, run: Run) -> Image:

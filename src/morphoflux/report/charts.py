@@ -53,6 +53,18 @@ class Chart:
         dots = [svg.el("circle", cx=x, cy=y, r=3.5, fill=colour) for x, y in points]
         return [svg.line(points, colour, stroke_width=2, **style), *dots]
 
+    def band(self, xs: Any, *bounds: Any, colour: str) -> Markup:
+        """The area between a lower and an upper curve, where both are known."""
+        low, high = (
+            [
+                (self.x(x), self.y(y))
+                for x, y in zip(xs, ys, strict=True)
+                if y is not None
+            ]
+            for ys in bounds
+        )
+        return svg.line(low + high[::-1], "none", fill=colour, fill_opacity=0.14)
+
     def left_axis(
         self, label: str, marks: dict[float, str] | None = None
     ) -> list[Markup]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from markupsafe import Markup
 
 from ..fields import Order
 from ..geometry import Image, VectorField
@@ -12,22 +13,28 @@ from .colours import BLUE_RED, Scale, diverging
 from .slices import (
     Panel,
     Plane,
+    greys,
     numbered,
     on_grid,
     outlined,
     scans_scene,
+    slice_figure,
+    three_planes,
     tinted,
     view_grid,
     volume_scene,
 )
+from .surfaces import Layer
 
-_MOST_MARKED, _MOST_MAPPED, _MOST_ARROWS = 1_500_000, 500_000, 120_000  # voxels
+_MOST_MARKED, _MOST_MAPPED, _MOST_ARROWS = 1_500_000, 400_000, 120_000  # voxels
 
 
-def change_scale(top: float, label: str = "Volume change, %") -> Scale:
-    return diverging(
-        label, top, BLUE_RED, ("smaller at follow-up", "larger at follow-up")
-    )
+def change_scale(
+    top: float,
+    label: str = "Volume change, %",
+    ends: tuple[str, str] = ("smaller at follow-up", "larger at follow-up"),
+) -> Scale:
+    return diverging(label, top, BLUE_RED, ends)
 
 
 def peak(values: np.ndarray, least: float = 0.0) -> float:
@@ -102,3 +109,29 @@ def map_panel(
     regions = np.nan_to_num(plane.cut(ids, run, Order.NEAREST))
     pixels = outlined(tinted(grey, values, scale), regions)
     return Panel(plane, pixels, title, numbered(regions))
+
+
+def template_maps(
+    template: Image,
+    inside: Image,
+    layers: list[Layer],
+    unit: str,
+    ids: Image,
+    rows: list[dict[str, Any]],
+    run: Run,
+) -> tuple[dict[str, Any], Markup]:
+    """The scene and the figure of a group's maps, which lie on the grid of ``ids``."""
+    part = inside.cropped(inside.box()) if inside.data.any() else template
+    scene = MapScene(part.grid.corners, run)
+    planes = three_planes(scene.outline, rows[0]["center_mm"] if rows else None)
+    slices = greys(np.array([plane.cut(template, run) for plane in planes]))
+    images = [Image(np.nan_to_num(layer.values), ids.grid) for layer in layers]
+    for layer, image in zip(layers, images, strict=True):
+        scene.add(layer.name, layer.note, layer.scale, image, unit=unit)
+    first = layers[0]
+    panels = [
+        map_panel(plane, grey, "", plane.cut(images[0], run), first.scale, ids, run)
+        for plane, grey in zip(planes, slices, strict=True)
+    ]
+    figure = slice_figure(first.name, [panels], first.scale)
+    return scene.whole({"Template": template}, inside, ids, rows), figure

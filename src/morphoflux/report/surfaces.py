@@ -98,6 +98,9 @@ class View:
         pixels[covered] = scale.colours(shown[:, column]) * shown[:, -1:]
         return svg.picture(pixels, self.width, self.height)
 
+    def mean_square(self, column: int) -> float:
+        return float(np.mean(np.nan_to_num(self._pixels[..., column]) ** 2))
+
     def badges(self, marks: dict[str, Sequence[float]]) -> list[Markup]:
         """Number places, but none so near an earlier one as to hide it."""
         placed: dict[str, np.ndarray] = {}

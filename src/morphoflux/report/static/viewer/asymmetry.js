@@ -1,15 +1,13 @@
 // One specimen: its heat maps, the overlay of its sides, and the morph between them.
 "use strict";
 
-const LANDMARK = "#009e73";
-
 class AsymmetryView {
   constructor(element, painter, scene) {
     this.painter = painter;
     this.view = new SurfaceView(painter, scene);
     this.note = h("p.note");
     this.cluster = null;
-    this.pins = []; // marks that the app adds
+    this.pins = null; // in the app, the points that the user is placing
     this.tabs = tabs([...scene.layers.map((layer) => layer.name), "Overlay"], () => this.update());
     const [left, right] = scene.sides.map((side) => side.name);
     const range = { min: 0, max: 100, step: 1, value: 0, title: `${right} → ${left}` };
@@ -55,10 +53,7 @@ class AsymmetryView {
       this.painter.colour(right, () => colour);
       view.show([right, this.left], scene.sides);
     }
-    view.marks = [...this.numbers(layer), ...this.pins];
-    for (const { name, position_mm: point } of scene.landmarks) {
-      view.marks.push({ name, point, colour: LANDMARK });
-    }
+    view.marks = [...this.numbers(layer), ...(this.pins ?? landmarkMarks(scene))];
     const overlay = "Both sides in one place. The one that stands out hides the other.";
     this.note.textContent = `${layer?.note ?? overlay} ${SURFACE_HELP}`;
   }

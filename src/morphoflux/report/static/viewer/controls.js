@@ -48,8 +48,8 @@ function tick(name, checked, onChange) {
 }
 
 /** Call `onChoose` with the id of a clicked row or mark, or null on a second click. */
-function chooseRows(selector, viewer, onChoose) {
-  const rows = [...document.querySelectorAll(selector)];
+function chooseRows(selector, viewer, onChoose, within = document) {
+  const rows = [...within.querySelectorAll(selector)];
   for (const row of rows) {
     row.tabIndex = 0;
     row.onclick = () => {

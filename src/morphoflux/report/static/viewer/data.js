@@ -32,12 +32,13 @@ async function openReport(show) {
     link.href = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
   }
   const viewer = document.getElementById("viewer");
-  if (!viewer) {
-    // There is nothing to turn, as in a study in which every case failed.
-  } else if (document.createElement("canvas").getContext("webgl2")) {
-    await show(viewer, await unpack(JSON.parse(document.getElementById("scene").text)));
-  } else {
-    viewer.append(h("p.note", "The viewer needs WebGL 2, which this browser lacks."));
+  try {
+    // A study in which every case failed has no viewer.
+    if (viewer) await show(viewer, await unpack(JSON.parse(document.getElementById("scene").text)));
+  } catch (error) {
+    const words = "The viewer could not start; it needs WebGL 2. The figures for print are below.";
+    for (const each of document.querySelectorAll(".viewer")) each.replaceChildren(h("p.note", words));
+    throw error;
   }
   requestAnimationFrame(() => (document.body.dataset.ready = "true"));
 }

@@ -29,8 +29,9 @@ async function showMaps(element, { scans, layers, inside, regions, places }) {
     ? `${figures(valueAt(step.volume, point), 2, step.scale.low < 0)} ${step.unit} at the cursor`
     : "";
   outlines.hidden = !Object.keys(places).length;
+  view.element.append(h("div.bar.corner", band));
   element.append(
-    h("div.bar", chooser, band, outlines, scans.length > 1 && view.controls(), saveButton(view.element, "slices")),
+    h("div.bar", chooser, outlines, scans.length > 1 && view.controls(), saveButton(view.element, "slices")),
     view.element,
     note,
   );

@@ -3,6 +3,10 @@
 
 const pointOf = (vertices, n) => [...vertices.subarray(3 * n, 3 * n + 3)];
 
+const LANDMARK = "#009e73";
+const landmarkMarks = ({ landmarks = [] }) =>
+  landmarks.map(({ name, position_mm: point }) => ({ name, point, colour: LANDMARK }));
+
 class SurfaceView {
   /** By default there are two panels, for the two faces. */
   constructor(painter, scene, backs = [false, true]) {
@@ -103,7 +107,6 @@ class SurfaceView {
 
   listen(slot) {
     const { canvas } = slot.panel;
-    const { camera } = this;
     let last = null;
     let travel = 0;
     canvas.onpointerdown = (event) => {
@@ -112,6 +115,7 @@ class SurfaceView {
     };
     canvas.onpointermove = (event) => {
       if (!last) return;
+      const { camera } = this;
       const [dx, dy] = [event.clientX - last.clientX, event.clientY - last.clientY];
       [last, travel] = [event, travel + Math.hypot(dx, dy)];
       if (event.shiftKey) {
@@ -131,7 +135,7 @@ class SurfaceView {
     canvas.onwheel = (event) => {
       if (!event.ctrlKey && !event.metaKey) return; // a plain wheel scrolls the page
       event.preventDefault();
-      camera.zoom = clamp(camera.zoom * Math.exp(-clamp(event.deltaY, -40, 40) / 200), 0.5, 20);
+      this.camera.zoom = clamp(this.camera.zoom * Math.exp(-clamp(event.deltaY, -40, 40) / 200), 0.5, 20);
       this.redraw();
     };
   }
@@ -145,7 +149,14 @@ async function showHeatMaps(element, scene) {
   const view = new SurfaceView(painter, scene);
   const mesh = painter.mesh(scene);
   const note = h("p.note");
-  view.marks = Object.entries(scene.clusters ?? {}).map(([name, point]) => ({ name, point }));
+  const clusters = Object.entries(scene.clusters ?? {}).map(([name, point]) => ({ name, point }));
+  view.marks = [...clusters.slice(0, 8), ...landmarkMarks(scene)];
+  chooseRows(".places [data-id]", element, (id) => {
+    const point = scene.clusters[id];
+    view.marks = point ? [{ name: id, point }] : clusters.slice(0, 8);
+    const reach = view.camera.length / 15;
+    view.face((n) => point && Math.hypot(...minus(pointOf(scene.vertices, n), point)) < reach);
+  });
   const chooser = tabs(scene.layers.map((layer) => layer.name), (index) => {
     const layer = scene.layers[index];
     const colour = colourOn(layer.scale);

@@ -89,7 +89,7 @@ function paintArrows(panel, { axes: [across, up], toPoint }, { arrows, longest }
         const part = (axis) => valueAt(volume, toPoint(x, y), axis, 3) / longest;
         const [dx, dy] = [part(across), -part(up)];
         const share = Math.hypot(dx, dy);
-        if (share > 0.08) arrow(panel, x, y, Math.atan2(dy, dx), 1.6 * step * share, colour);
+        if (share > 0.05) arrow(panel, x, y, Math.atan2(dy, dx), 2 * step * share, colour);
       }
     }
   }
