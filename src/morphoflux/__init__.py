@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .api.result import load_result
     from .geometry import Grid, Image, Landmarks, Surface
     from .io import write
+    from .study.run import run_study
+    from .study.stats import run_stats
 
 __version__ = "0.1.0"
 
@@ -29,6 +31,8 @@ __all__ = [
     "measure_asymmetry",
     "measure_change",
     "register",
+    "run_stats",
+    "run_study",
     "write",
 ]
 
@@ -40,6 +44,8 @@ _HOMES = {
     "measure_asymmetry": "api.asymmetry",
     "measure_change": "api.change",
     "register": "api.register",
+    "run_stats": "study.stats",
+    "run_study": "study.run",
     "write": "io",
 }
 

@@ -25,6 +25,7 @@ from .asymmetry_marks import exclusion_of, landmarks_of, on_the_right
 from .asymmetry_rescore import rescore
 from .asymmetry_scores import figures_of, parts_of
 from .case import Case, Item, is_path, open_case
+from .reference import Frozen
 from .result import REPORT, Parts, Result
 
 if TYPE_CHECKING:
@@ -102,6 +103,7 @@ def measure_asymmetry(
         As on the command line; see `morphoflux.options.AsymmetryOptions`.
     """
     settings = AsymmetryOptions(**options)
+    frozen = settings.reference and Frozen.read(settings.reference, settings)
     with open_case(settings, progress) as case:
         run = case.run
         drawn, spots = case.read(landmarks=settings.landmarks, exclude=settings.exclude)
@@ -145,7 +147,8 @@ def measure_asymmetry(
         **scored,
         **inputs.parts,
     }
-    return AsymmetryResult(Record(summary, match.mapping, inputs.spaces), parts)
+    result = AsymmetryResult(Record(summary, match.mapping, inputs.spaces), parts)
+    return frozen.scored(result, settings, progress) if frozen else result
 
 
 def _name(case: Case, role: str, item: Item | None) -> str:

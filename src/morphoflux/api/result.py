@@ -131,7 +131,7 @@ class Result:
 
 def load_result(folder: str | PathLike[str]) -> Result:
     """Open a result folder. Its images and tables are read when they are asked for."""
-    from . import asymmetry, change, register  # noqa: F401 - they define the kinds
+    from . import asymmetry, change, register, study_result  # noqa: F401 - they define the kinds
 
     folder = Path(folder).absolute()
     record, files = store.read_record(folder)

@@ -8,7 +8,7 @@ from typing import NoReturn
 from cyclopts import CycloptsError
 
 from ..errors import InputError
-from . import asymmetry, change, demo, info, register  # noqa: F401 (each adds its command)
+from . import asymmetry, change, demo, info, register, study  # noqa: F401 (commands)
 from .common import INTERRUPTED, MENDABLE, app
 
 

@@ -13,18 +13,32 @@ from .register import (
     RegisterOptions,
     Transform,
 )
+from .study import (
+    AsymmetryStudyOptions,
+    ChangeStudyOptions,
+    Likeness,
+    StatsOptions,
+    StudyOptions,
+    features_of,
+)
 
 __all__ = [
     "Alignment",
     "ApplyOptions",
     "AsymmetryOptions",
+    "AsymmetryStudyOptions",
     "ChangeOptions",
+    "ChangeStudyOptions",
     "FieldFormat",
     "Interpolation",
+    "Likeness",
     "MetricName",
     "Options",
     "RegisterOptions",
     "Source",
+    "StatsOptions",
+    "StudyOptions",
     "Transform",
+    "features_of",
     "require_positive",
 ]

@@ -36,6 +36,9 @@ class AsymmetryOptions(Options):
         is left out of the alignment and of every figure but the sizes.
     exclude_radius
         How far each excluded point reaches, in mm; by default a tenth of the length.
+    reference
+        A study, whose exclusions, landmarks and usual asymmetry score this specimen.
+        The study is not changed.
     """
 
     align: Alignment = "rigid"
@@ -46,6 +49,7 @@ class AsymmetryOptions(Options):
     landmark_radius: float | None = None
     exclude: Source | None = None
     exclude_radius: float | None = None
+    reference: Source | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

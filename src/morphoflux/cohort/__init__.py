@@ -1,0 +1,1 @@
+"""Many cases in one frame: templates, transport, scores, similarity and statistics."""
