@@ -78,9 +78,9 @@ class Result:
             Path(at["path"]) for at in self.summary["inputs"].values() if at["path"]
         ]
         with (
+            store.new_folder(Path(folder), overwrite, inputs) as draft,
             Run(self._threads, progress) as run,
             run.stage("Writing"),
-            store.new_folder(Path(folder), overwrite, inputs) as draft,
         ):
 
             def write(name: str) -> None:

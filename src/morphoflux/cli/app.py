@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 from typing import NoReturn
 
@@ -26,6 +27,8 @@ def _join_spacing(words: list[str]) -> list[str]:
 def main(words: list[str] | None = None) -> NoReturn:
     # Our matrices are tiny, and idle BLAS threads spin on the cores that we need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A cluster's time limit, or `kill`, then tidies up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = app(
             _join_spacing(sys.argv[1:] if words is None else words), exit_on_error=False
@@ -34,6 +37,13 @@ def main(words: list[str] | None = None) -> NoReturn:
         status = MENDABLE
     except InputError as error:
         print(f"morphoflux: {error}", file=sys.stderr)
+        status = MENDABLE
+    except MemoryError:
+        print(
+            "morphoflux: the memory ran out. Close other programs, or work at a larger "
+            "voxel size with --voxel.",
+            file=sys.stderr,
+        )
         status = MENDABLE
     except KeyboardInterrupt:
         status = INTERRUPTED

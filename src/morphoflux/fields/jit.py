@@ -10,9 +10,10 @@ import pkgutil
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Annotated, Any
 
 import numba
@@ -66,8 +67,11 @@ class Kernel:
             folder, usual = cache_folder(), numba.config.CACHE_DIR
             numba.config.CACHE_DIR = str(folder or usual)
             try:
-                build = numba.njit([signature], cache=folder is not None, **_OPTIONS)
-                self._compiled = build(self._function)
+                build = partial(numba.njit, [signature], **_OPTIONS)
+                try:
+                    self._compiled = build(cache=folder is not None)(self._function)
+                except (OSError, EOFError, UnpicklingError):  # a full or damaged cache
+                    self._compiled = build(cache=False)(self._function)
             finally:
                 numba.config.CACHE_DIR = usual
         return self._compiled
@@ -101,4 +105,5 @@ def compile_kernels(run: Run) -> None:
             run.advance(done / len(_KERNELS))
             kernel.compile()
     if folder:
-        (folder / "complete").touch()
+        with suppress(OSError):
+            (folder / "complete").touch()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
 
 from ..errors import InputError
 from ..times import in_years
@@ -27,6 +28,7 @@ _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _NUMBER_LIKE = re.compile(r"[+-]?[.,]?\d[\d.,' ]*([eE][+-]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ ',.])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?")
 _WITH_UNIT = re.compile(r"(\w+?)(?: ?[(\[](.+)[)\]]|[ _]([nuµμmc]?m))")
 
 
@@ -91,7 +93,7 @@ class Sheet:
     def _filled(self, column: str) -> Iterator[tuple[int, str]]:
         for row, cell in enumerate(self.text(column)):
             if cell.lower() not in _MISSING:
-                yield row, cell.replace("−", "-")
+                yield row, _ungrouped(cell.replace("−", "-"))
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
@@ -166,7 +168,16 @@ def rows_of(text: str, delimiter: str, strict: bool = True) -> Iterator[Row]:
 
 def tidied(cell: str) -> str:
     """Take out what word processors and web pages leave unseen."""
-    return re.sub("[\u200b\ufeff]", "", re.sub("[\xa0\u202f]", " ", cell)).strip()
+    cell = re.sub("[\xa0\u202f]", " ", normalize("NFC", cell))
+    return re.sub("[\0\u200b\ufeff]", "", cell).strip()
+
+
+def _ungrouped(cell: str) -> str:
+    """Take out thousands separators where they can be nothing else."""
+    found = _GROUPED.fullmatch(cell)
+    return (
+        cell.replace(found[1], "") if found and (found[2] or found[1] in " '") else cell
+    )
 
 
 def _titles(cells: list[str], wanted: Collection[str]) -> list[tuple[str, str]]:
@@ -237,7 +248,8 @@ def _path(cell: str, folder: Path) -> Path:
         candidates += ["/".join(parts[at:]) for at in range(len(parts) - 1)]
         if [part.lower() for part in parts[-2:-1]] in ([], [folder.name.lower()]):
             candidates.append(windows.name)
-    for candidate in candidates:
+    # A Mac names files with accents apart from their letters.
+    for candidate in candidates + [normalize("NFD", at) for at in candidates]:
         with suppress(OSError, RuntimeError, ValueError):
             if (path := folder / Path(candidate).expanduser()).exists():
                 return path

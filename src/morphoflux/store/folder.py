@@ -5,17 +5,22 @@ import json
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import InputError
-from .record import RECORD
+from .swap import HIDDEN, RECORD, alone_in, settle, swap
+
+_DRAFT = f"{HIDDEN}unfinished-"
+_ABANDONED_SECONDS = 24 * 3600
 
 
 def check_target(path: Path, overwrite: bool, *, folder: bool = True) -> None:
     """Refuse an output path now, rather than after the work is done."""
     try:
+        settle(path)
         _check_target(path, overwrite, folder)
     except OSError as error:
         raise _unwritable(path, error) from error
@@ -25,12 +30,17 @@ def _check_target(path: Path, overwrite: bool, folder: bool) -> None:
     if os.path.lexists(path) and path.is_dir() != folder:
         is_now, wanted = ("a file", "folder") if folder else ("a folder", "file")
         raise InputError(f"{path} is {is_now}. Give -o the name of a {wanted}.")
-    is_taken = any(path.iterdir()) if path.is_dir() else path.exists()
+    is_taken = _holds_files(path) if path.is_dir() else path.exists()
     if is_taken and not overwrite:
         raise _taken(path)
     home = _nearest_folder(path)
     if not home.is_dir() or not os.access(home, os.W_OK):
         raise InputError(f"{path}: cannot write in {home}. Give -o another place.")
+
+
+def _holds_files(folder: Path) -> bool:
+    """What a killed run has left does not count."""
+    return any(not file.name.startswith(HIDDEN) for file in folder.iterdir())
 
 
 def _taken(path: Path) -> InputError:
@@ -52,12 +62,20 @@ def _nearest_folder(path: Path) -> Path:
 @contextmanager
 def _draft_folder(path: Path) -> Iterator[Path]:
     """A hidden folder on the disk of ``path``, so that a rename can publish it."""
-    draft = _nearest_folder(path) / f".morphoflux-unfinished-{secrets.token_hex(4)}"
+    draft = _nearest_folder(path) / f"{_DRAFT}{secrets.token_hex(4)}"
     try:
+        for other in draft.parent.glob(f"{_DRAFT}*"):
+            with suppress(FileNotFoundError):
+                if time.time() - other.stat().st_mtime > _ABANDONED_SECONDS:
+                    shutil.rmtree(other, ignore_errors=True)
         draft.mkdir()
         yield draft
     except OSError as error:
         raise _unwritable(path, error) from error
+    except InputError as error:
+        if isinstance(error.__cause__, OSError) and str(draft) in str(error):
+            raise _unwritable(path, error.__cause__) from error
+        raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
@@ -69,6 +87,8 @@ def new_file(path: Path, overwrite: bool) -> Iterator[Path]:
     with _draft_folder(path) as draft:
         yield draft / path.name
         path.parent.mkdir(parents=True, exist_ok=True)
+        if not overwrite and path.exists():  # another run came first
+            raise _taken(path)
         (draft / path.name).replace(path)
 
 
@@ -81,24 +101,28 @@ def new_folder(path: Path, overwrite: bool, inputs: list[Path]) -> Iterator[Path
     check_target(path, overwrite)
     with _draft_folder(path) as draft:
         yield draft
+        path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.rename(path)
-            return
-        if not overwrite and (path / RECORD).exists():  # another run came first
-            raise _taken(path)
-        replaced = _files_of(path) | {file.name for file in draft.iterdir()}
-        for file in inputs:
-            if file.name in replaced and file.parent.resolve() == path.resolve():
-                raise InputError(
-                    f"{file} is an input of this run, and overwriting {path} would "
-                    "remove it. Give -o a new name."
-                )
-        # Without its record a folder is no result, so that goes first and comes last.
-        for name in [RECORD, *_files_of(path)]:
-            (path / name).unlink(missing_ok=True)
-        for file in sorted(draft.iterdir(), key=lambda file: file.name == RECORD):
-            file.replace(path / file.name)
+            try:
+                draft.rename(path)
+                return
+            except OSError:
+                if not path.is_dir():  # else another run came first
+                    raise
+        with alone_in(path):
+            if not overwrite and _holds_files(path):
+                raise _taken(path)
+            replaced = _files_of(path) | {file.name for file in draft.iterdir()}
+            for file in inputs:
+                if file.name in replaced and file.parent.resolve() == path.resolve():
+                    raise InputError(
+                        f"{file} is an input of this run, and overwriting {path} would "
+                        "remove it. Give -o a new name."
+                    )
+            for name in replaced:
+                if (path / name).is_dir():
+                    raise InputError(f"{path / name} is a folder. Give -o a new name.")
+            swap(path, draft, replaced)
 
 
 def _files_of(result: Path) -> set[str]:

@@ -1,6 +1,7 @@
 """``result.json``: what was done, what was found, and the map."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ import numpy as np
 from .. import __version__, io
 from ..errors import InputError
 from ..geometry import Grid, Mapping
+from .swap import RECORD, settle
 
 FORMAT = 1
-RECORD, VELOCITY = "result.json", "velocity.nii.gz"
+VELOCITY = "velocity.nii.gz"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,8 @@ def _plain(value: np.ndarray | np.generic) -> Any:
 def read_record(folder: Path) -> tuple[Record, list[str]]:
     """Read a result's record, and the names of its files."""
     path = folder / RECORD
+    with suppress(OSError):
+        settle(folder)
     if not path.is_file():
         raise InputError(
             f"{folder} holds no {RECORD}, so it is not a finished result. Give the "
@@ -78,6 +82,8 @@ def read_record(folder: Path) -> tuple[Record, list[str]]:
             raise ValueError("it lists a file outside its folder")
     except InputError:
         raise
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}).") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"{path} is damaged or was not written by morphoflux ({error}). Run the "
