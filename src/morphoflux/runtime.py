@@ -87,7 +87,11 @@ class Run:
         def work() -> None:
             for index, job in waiting:
                 self._stop_if_abandoned()
-                results[index] = job()
+                try:
+                    results[index] = job()
+                except BaseException:
+                    list(waiting)  # so that no thread begins another
+                    raise
 
         extra = min(self.threads, len(jobs)) - 1
         helpers = [self._pool.submit(work) for _ in range(extra)]

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from threading import Barrier, Event
+from threading import Barrier, Event, current_thread, main_thread
 
 import numpy as np
 import pytest
@@ -149,11 +149,10 @@ def test_runs_into_one_folder_never_mix(tmp_path, overwrite, exists):
 def test_an_interrupt_stops_the_other_threads_too():
     begun, steps = Event(), []
 
-    def interrupted():
-        begun.wait()
-        raise KeyboardInterrupt
-
-    def long():
+    def job():
+        if current_thread() is main_thread():
+            begun.wait()
+            raise KeyboardInterrupt
         begun.set()
         for step in range(10**4):
             Event().wait(0.001)
@@ -161,7 +160,7 @@ def test_an_interrupt_stops_the_other_threads_too():
             run.advance(0)
 
     with pytest.raises(KeyboardInterrupt), Run(2) as run:
-        run.each(interrupted, long)
+        run.each(job, job)
     assert len(steps) < 10**4
 
 

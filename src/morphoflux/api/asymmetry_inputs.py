@@ -200,7 +200,7 @@ def labelled(image: Image, values: dict[str, int], name: str) -> list[Shape]:
         if not is_there:
             raise InputError(
                 f"{name} has no label {value}. Give --{side} one of those that it "
-                f"holds: {_listed(image.data[image.data != 0]) or 'it is empty'}."
+                f"holds: {_listed(_values(image)) or 'it is empty'}."
             )
         shapes.append(Shape(mask, f"{name}, label {value}"))
     return shapes

@@ -138,6 +138,8 @@ class Case:
         )
         for (role, scan), image in zip(scans.items(), images, strict=True):
             notes, doubts = list(scan.notes), list(doubts_about(scan, grids[role]))
+            if not role.endswith(_DRAWN):
+                _require_content(image, self.name(role))
             if voxel and image.grid.shape != scan.shape:
                 self._inputs[role]["voxel"] = voxel
             if image.data.dtype.kind == "f":
@@ -242,6 +244,19 @@ class Case:
             "inputs": self._inputs,
             "settings": settings | resolved,
         }
+
+
+def _require_content(image: Image, name: str) -> None:
+    """One value all over is no object. An empty mask has its own message later."""
+    for data in (image.data[::8, ::8, ::8], image.data):
+        if np.fmin.reduce(data, None) < np.fmax.reduce(data, None):
+            return
+    blank = image.data != image.data
+    if blank.all() or (image.data.flat[0] and not blank.any()):
+        raise InputError(
+            f"{name}: every voxel has the same value ({image.data.flat[0]}), so it "
+            "shows no object. Check the file, or export it again."
+        )
 
 
 def _numbers(item: Item) -> np.ndarray:

@@ -18,7 +18,8 @@ Box = tuple[slice, ...]
 _SKETCH_SIDE = 256
 _PLANES_TRIED = 64  # to tell labels from grey values
 _MARGIN = 0.05  # of the object's size, beyond what the sketch can miss
-_JUMP = 4.0  # times the usual difference between neighbouring slices
+_ABOVE_NOISE = 2.0  # median steps between neighbours; smoothed noise stays under
+_JUMP = 2.5  # times the usual difference between neighbouring slices
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +81,17 @@ def _survey(scan: io.Scan, run: Run) -> _Survey:
         return _Survey(_box(_marked(scan, run), np.ones(3, int), shape), True)
     if not np.isfinite(sketch).any():
         return _Survey(scan.whole, False)
-    contrast = without_blanks(sketch)[0]
-    contrast = np.abs(contrast - np.percentile(contrast, 2))
-    noise = 6 * float(np.median(np.abs(np.diff(contrast))))
+    return _Survey(_box(_standing_out(without_blanks(sketch)[0]), steps, shape), False)
+
+
+def _standing_out(sketch: np.ndarray) -> list[np.ndarray]:
+    from scipy.ndimage import uniform_filter
+
+    noise = _ABOVE_NOISE * float(np.median(np.abs(np.diff(sketch))))
+    quiet = uniform_filter(sketch, 3)
+    contrast = np.abs(quiet - np.percentile(quiet, 2))
     found = foreground(contrast, min(noise, contrast.max() / 4))
-    used = [np.array(found.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-    return _Survey(_box(used, steps, shape), False)
+    return [np.array(found.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
 
 
 def _marked(scan: io.Scan, run: Run) -> list[np.ndarray]:
@@ -129,5 +135,5 @@ def jumps_in(image: Image) -> list[int]:
     change = np.diff(planes, axis=0).std(axis=1)
     around = np.lib.stride_tricks.sliding_window_view(np.pad(change, 4, "reflect"), 9)
     fainter = np.minimum(spread[1:], spread[:-1])
-    is_jump = (change > _JUMP * np.median(around, axis=1)) & (change > 0.7 * fainter)
+    is_jump = (change > _JUMP * np.median(around, axis=1)) & (change > 0.4 * fainter)
     return (np.flatnonzero(is_jump & (fainter > 0.5 * spread.max())) + 1).tolist()

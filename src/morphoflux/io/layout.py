@@ -10,7 +10,14 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..geometry import RAS_TO_LPS, Grid, affine_from
 from .files import damaged
-from .stated import Stated, are_lengths, axes_towards, known_unit, unit_in_mm
+from .stated import (
+    Stated,
+    are_coordinates,
+    are_lengths,
+    axes_towards,
+    known_unit,
+    unit_in_mm,
+)
 
 MAX_VOXELS, MAX_SIDE = 2**38, 2**16
 _SIZES = 1e-7, 1e4  # of a voxel, in mm
@@ -77,8 +84,8 @@ class Layout:
 
     def grid(self, stated: Stated) -> Grid:
         shape = volume_shape(self.shape)
-        if not np.isfinite(self.origin).all():
-            raise damaged("its origin is not a number")
+        if not are_coordinates(self.origin):
+            raise damaged("its origin is not a number, or absurdly far")
         spacing, origin = self._in_mm(stated)
         directions = self.directions if self.handedness else np.eye(3)
         if stated.orientation is not None:
@@ -91,12 +98,13 @@ class Layout:
                 "Export the scan again with its orientation, or state where its axes "
                 "point, e.g. --orientation RAS."
             )
-        if not _SIZES[0] <= spacing.min() <= spacing.max() <= _SIZES[1]:
+        steps = directions * spacing
+        sizes = np.linalg.norm(steps, axis=0)
+        if not _SIZES[0] <= sizes.min() <= sizes.max() <= _SIZES[1]:
             raise InputError(
-                f"its voxels measure {spacing.tolist()} mm, which no scan's do. State "
+                f"its voxels measure {sizes.tolist()} mm, which no scan's do. State "
                 "their size in mm with --spacing."
             )
-        steps = directions * spacing
         if stated.flip_slices:  # the last slice takes the place of the first
             origin, steps = origin + steps[:, 2] * (shape[2] - 1), steps * [1, 1, -1]
         return Grid(shape, affine_from(steps, origin))

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..geometry import Frame, Surface, moved
 from .files import damaged
 from .frames import Space, space_named
+from .stated import are_coordinates
 
 MAX_BYTES = 2**31
 Polygons = np.ndarray | Sequence[Sequence[int]]
@@ -44,8 +45,8 @@ def surface_from(
         )
     if faces.min() < 0 or faces.max() >= len(vertices):
         raise damaged(f"a face names a vertex that is not among its {len(vertices)}")
-    if not np.isfinite(vertices).all():
-        raise damaged("a vertex is not a number")
+    if not are_coordinates(np.abs(vertices).max() * (frame.mm_per_unit or 1)):
+        raise damaged("a vertex is not a number, or absurdly far")
     return Surface(moved(frame.to_world, vertices), faces, frame, values or {}, colours)
 
 

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..geometry import Frame, Landmarks
 from .files import damaged
 from .points import UNPLACED, landmarks_from
-from .stated import Stated
+from .stated import Stated, are_lengths
 
 _NOT_PLACED = (["na"] * 3, ["nan"] * 3, ["?"] * 3)
 _PTS_NOT_PLACED, _TPS_NOT_PLACED = (9999.0,) * 3, (-1.0,) * 3
@@ -137,7 +137,7 @@ def _tps(specimen: _Specimen, stated: Stated) -> Landmarks:
         raise damaged(
             f"it announces {specimen.count} points and holds {len(specimen.rows)}"
         )
-    if specimen.scale is not None and not specimen.scale > 0:
+    if specimen.scale is not None and not are_lengths(specimen.scale):
         raise damaged(f"its scale is {specimen.scale}")
     points = [_point(row, _TPS_NOT_PLACED) for row in specimen.rows]
     frame = Frame(None, stated.scale or specimen.scale)

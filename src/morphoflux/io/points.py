@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..geometry import Frame, Landmarks, moved
 from .sheets import Sheet, tidied
+from .stated import are_coordinates
 
 UNPLACED = (math.nan,) * 3
 
@@ -35,7 +36,9 @@ def landmarks_from(
     coordinates = np.array(points, float).reshape(len(points), 3)
     names = numbered([tidied(name) for name in names])
     for name, point in zip(names, coordinates, strict=True):
-        if not (np.isfinite(point).all() or np.isnan(point).all()):
+        if not (
+            are_coordinates(point * (frame.mm_per_unit or 1)) or np.isnan(point).all()
+        ):
             raise InputError(
                 f"point {name!r} lies at {point.tolist()}. Correct it, or remove it."
             )

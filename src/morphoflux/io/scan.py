@@ -58,7 +58,8 @@ class Scan:
     def refusal(self, stated: Stated) -> str:
         """Why the scan has no grid, as a sentence; empty if it has one."""
         try:
-            self.layout.grid(stated)
+            with np.errstate(all="ignore"):
+                self.layout.grid(stated)
         except InputError as error:
             return str(error)[0].upper() + str(error)[1:]
         return ""

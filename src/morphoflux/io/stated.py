@@ -46,6 +46,10 @@ def are_lengths(values: ArrayLike) -> bool:
     return bool(np.all(np.isfinite(values) & np.greater(values, 0)))
 
 
+def are_coordinates(values: ArrayLike) -> bool:
+    return bool(np.all(np.abs(values) < 1e12))  # a kilometre in nanometres
+
+
 def axes_towards(letters: str) -> np.ndarray:
     """Give, as columns, the RAS+ directions that letters such as ``LPS`` name."""
     places = ["RASLPI".find(letter) for letter in letters.upper()]
