@@ -115,13 +115,15 @@ def measure_asymmetry(
         radius, name = settings.exclude_radius, _name(case, "exclude", spots)
         exclusion = exclusion_of(spots, name, radius, ground, guide, run)
 
-        match = inputs.specimen.matched(run)
+        paper = settings.preset == "paper"
+        match = inputs.specimen.matched(run, paper)
         excluded = exclusion.covers(match, ground) if exclusion else None
-        found = read_asymmetry(match, settings.align, run, excluded)
+        found = read_asymmetry(match, settings.alignment, run, excluded, paper)
         frames = [bone.surface.frame for bone in (match.left, match.right)]
         unit = frames[1].mm_per_unit
         resolved = {
             **inputs.labels,
+            "align": settings.alignment,
             "scale": settings.scale or (None if unit == 1 else unit),
             "exclude_radius": exclusion and exclusion.radius,
             "seal_mm": max(match.left.seal_mm, match.right.seal_mm),
@@ -141,7 +143,7 @@ def measure_asymmetry(
 
     masks = inputs.specimen.shapes
     scanned = inputs.items[0] if masks[0].depth and len(inputs.items) == 1 else None
-    scored = parts_of(found, excluded, summary["settings"]["scale"])
+    scored = parts_of(found, summary["settings"]["scale"])
     parts: Parts = {
         REPORT: lambda run: asymmetry_report(summary, scored, run, scanned, masks),
         **scored,

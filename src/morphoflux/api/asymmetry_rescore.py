@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .asymmetry import AsymmetryResult
 
 _CHANGEABLE = "align", "landmark_radius", "exclude_radius", "threads"
-_KEPT = "align", "landmark_radius", "scale"
+_KEPT = "align", "landmark_radius", "preset", "scale"
 
 
 def rescore(
@@ -62,7 +62,8 @@ def rescore(
         else:
             excluded, at = _excluded(case, settings, match, ground)
             points, radius = at and at.listed, at and at.radius
-        found = read_asymmetry(match, settings.align, case.run, excluded)
+        paper = settings.preset == "paper"
+        found = read_asymmetry(match, settings.alignment, case.run, excluded, paper)
         read = case.summary("asymmetry", match.quality, {})["inputs"]
 
     summary = {
@@ -74,9 +75,9 @@ def rescore(
         "inputs": {k: v for k, v in old["inputs"].items() if k not in replaced} | read,
         "settings": old["settings"]
         | {name: getattr(settings, name) for name in _CHANGEABLE}
-        | {"exclude_radius": radius},
+        | {"align": settings.alignment, "exclude_radius": radius},
     }
-    scored = parts_of(found, excluded, settings.scale)
+    scored = parts_of(found, settings.scale)
     parts: Parts = {
         **result._parts,
         REPORT: lambda run: asymmetry_report(summary, scored, run),

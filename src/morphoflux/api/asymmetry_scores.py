@@ -72,16 +72,12 @@ def figures_of(
     }
 
 
-def parts_of(
-    found: Asymmetry, excluded: np.ndarray | None, unit: float | None
-) -> Parts:
+def parts_of(found: Asymmetry, unit: float | None) -> Parts:
     """The meshes, in the right side's frame with ``unit`` mm a unit, and the table."""
     surface, features = found.match.right.surface, found.features
     frame = replace(surface.frame, mm_per_unit=unit or surface.frame.mm_per_unit)
     steps = features.displacement / frame.to_world.diagonal()[:3]
-    left_out = UNPAIRED * found.match.unpaired.astype(np.int32)
-    if excluded is not None:
-        left_out[excluded] += EXCLUDED
+    left_out = UNPAIRED * found.match.unpaired + EXCLUDED * found.excluded
     values = {
         **dict(zip(_STEPS, steps.T, strict=True)),
         "magnitude": features.magnitude,

@@ -18,7 +18,7 @@ from .specimen import (
     split,
 )
 from .verdict import Evidence
-from .wording import decimals_for, headline
+from .wording import headline
 
 __all__ = [
     "Asymmetry",
@@ -33,7 +33,6 @@ __all__ = [
     "Specimen",
     "Stump",
     "bones_of",
-    "decimals_for",
     "grey_shape",
     "headline",
     "largest_piece",

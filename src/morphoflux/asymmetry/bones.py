@@ -1,6 +1,6 @@
 """The two sides of a pair, each as the outside of a solid with its sizes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -10,8 +10,10 @@ from ..geometry import Grid, Image, Surface
 from ..runtime import Run
 from ..surfaces import (
     Moments,
+    active_contour,
     centroid_size,
     genus,
+    occupancy,
     outer_surface,
     repaired,
     sealed,
@@ -28,6 +30,7 @@ VOXELS_PER_LENGTH = 240
 _MOST_VOXELS_ACROSS = 600  # a finer mask is thinned out before it is meshed
 _MOST_TUNNELS = 5  # a hip has two and a vertebra three; more are pores
 _SEALS_PER_LENGTH = 40
+_MOSTLY_OUTSIDE = 0.85  # of the area, that sealing leaves
 _FEWEST_VOXELS = 50
 _CUT_SHARE = 0.005  # of the surface, on one face of the scan
 _CUT_DEPTH = 0.5  # voxels inside the outermost centres, that a cut still rounds off
@@ -89,21 +92,36 @@ class Shape:
 def bones_of(shapes: list[Shape], run: Run) -> list[Bone]:
     """Give the bone of each shape.
 
-    If one mask is porous all are sealed alike, or the sealing would pass for
+    If one side is porous all are sealed alike, or the sealing would pass for
     asymmetry. Bone in a grey scan always is.
     """
     sides = run.each(*(partial(_read, shape) for shape in shapes))
     masks = [side for side in sides if isinstance(side, _Mask)]
+
+    def all_bones(length: float) -> list[Bone]:
+        radius = length / _SEALS_PER_LENGTH
+        return run.each(*(partial(_bone, side, radius, run) for side in sides))
+
     if masks and all(mask.depth is not None for mask in masks):
-        lengths = [voxel_length(mask.voxels) for mask in masks]
-    else:
-        bones = run.each(*(partial(_bone, side, 0.0, run) for side in sides))
-        masked = (b for b, side in zip(bones, sides, strict=True) if b is not side)
-        if all(genus(bone.surface) <= _MOST_TUNNELS for bone in masked):
-            return bones
-        lengths = [bone.moments.length for bone in bones]
-    radius = min(lengths) / _SEALS_PER_LENGTH
-    return run.each(*(partial(_bone, side, radius, run) for side in sides))
+        return all_bones(min(voxel_length(mask.voxels) for mask in masks))
+    bones = all_bones(0.0)
+    if max(run.each(*(partial(genus, b.surface) for b in bones))) <= _MOST_TUNNELS:
+        return bones
+    closed = all_bones(min(bone.moments.length for bone in bones))
+    kept = min(
+        vertex_areas(after.surface).sum() / vertex_areas(before.surface).sum()
+        for before, after in zip(bones, closed, strict=True)
+    )
+    # Meshes whose tunnels hide next to nothing keep their own vertices.
+    return closed if masks or kept < _MOSTLY_OUTSIDE else bones
+
+
+def contoured(bone: Bone, shape: Shape, run: Run) -> Bone:
+    """Refine a surface that was drawn from grey values, by an active contour."""
+    if shape.depth is None:
+        return bone
+    surface = active_contour(bone.surface, shape.depth, run)
+    return replace(bone, surface=surface, moments=solid_moments(surface))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,13 +142,25 @@ def _read(shape: Shape) -> Bone | _Mask:
 
 def _bone(side: Bone | _Mask, seal_mm: float, run: Run) -> Bone:
     if isinstance(side, Bone):
-        return side
+        return _sealed_mesh(side, seal_mm, run) if seal_mm else side
     mask = side.voxels
     surface = outer_surface(sealed(mask, seal_mm) if seal_mm else mask, run, side.depth)
     moments = solid_moments(surface)
     voxel = max(mask.grid.voxel_mm3 ** (1 / 3), moments.length / VOXELS_PER_LENGTH)
     cuts = _cuts(surface, side.scanned)
     return Bone(surface, moments, side.volume_mm3, voxel, seal_mm, cuts)
+
+
+def _sealed_mesh(bone: Bone, seal_mm: float, run: Run) -> Bone:
+    """The outside of a mesh whose pores lead to inner walls, as a new mesh."""
+    mesh, voxel = bone.surface, bone.voxel_mm
+    grid = Grid.around(mesh.vertices, bone.moments.axes, voxel, 2 * voxel)
+    depth = Image(occupancy(mesh, grid, run).data - 0.5, grid)
+    mask = sealed(without_specks(Image(depth.data > 0, grid)), seal_mm)
+    surface = replace(outer_surface(mask, run, depth), frame=mesh.frame)
+    return replace(
+        bone, surface=surface, moments=solid_moments(surface), seal_mm=seal_mm
+    )
 
 
 def _mesh_bone(mesh: Surface, name: str) -> Bone:

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..fields.rasterise import nearest_centres
 from ..runtime import Run
-from ..surfaces import weighted_mean
+from ..surfaces import evenly, mean_and_spread, weighted_mean
 from .features import Features
 
 CLUSTERS = 100
-_STEPS = 30
+_STEPS, _SAMPLE = 30, 5000
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,29 @@ def cluster_ids(
     """
     used = areas > 0
     vertices, areas, feature = vertices[used], areas[used], feature[used]
-    variance = weighted_mean((feature - weighted_mean(feature, areas)) ** 2, areas)
-    width, spread = np.sqrt(areas.sum() / CLUSTERS), max(np.sqrt(variance), floor)
+    width = np.sqrt(areas.sum() / CLUSTERS)
+    spread = max(mean_and_spread(feature, areas)[1], floor)
     points = np.column_stack([vertices / width, feature / spread])
-    nearest = _k_means(points, areas, _spread_out(points, int(feature.argmax())), run)
+    some = np.append(feature.argmax(), evenly(areas, _SAMPLE))
+    nearest = _nearest(points, _k_means(points[some], run), run)
 
     _, nearest = np.unique(nearest, return_inverse=True)
     means = np.bincount(nearest, areas * feature) / np.bincount(nearest, areas)
     ids = np.zeros(len(used), np.int32)
     ids[used] = np.argsort(np.argsort(-means, kind="stable"))[nearest] + 1
     return ids
+
+
+def without_excluded(
+    ids: np.ndarray, vertices: np.ndarray, areas: np.ndarray, excluded: np.ndarray
+) -> np.ndarray:
+    """Drop the clusters whose middle vertex is excluded, and number the rest anew."""
+    kept = np.zeros(ids.max() + 1, np.int32)
+    for number in range(1, len(kept)):
+        own = np.flatnonzero(ids == number)
+        offsets = vertices[own] - weighted_mean(vertices[own], areas[own])
+        kept[number] = not excluded[own[np.linalg.norm(offsets, axis=1).argmin()]]
+    return (np.cumsum(kept, dtype=np.int32) * kept)[ids]
 
 
 def describe_clusters(
@@ -77,10 +90,10 @@ def describe_clusters(
     ]
 
 
-def _spread_out(points: np.ndarray, first: int) -> np.ndarray:
+def _spread_out(points: np.ndarray) -> np.ndarray:
     """Pick centres, one a column, each as far as can be from the earlier ones."""
     columns = np.ascontiguousarray(points.T)
-    picked, gaps = [first], np.full(len(points), np.inf)
+    picked, gaps = [0], np.full(len(points), np.inf)
     while len(picked) < min(CLUSTERS, len(points)):
         squares = ((columns - columns[:, picked[-1:]]) ** 2).sum(axis=0)
         gaps = np.minimum(gaps, squares)
@@ -88,14 +101,19 @@ def _spread_out(points: np.ndarray, first: int) -> np.ndarray:
     return np.ascontiguousarray(columns[:, picked])
 
 
-def _k_means(
-    points: np.ndarray, weights: np.ndarray, centres: np.ndarray, run: Run
-) -> np.ndarray:
-    count, weighted = centres.shape[1], np.ascontiguousarray(points.T * weights)
+def _nearest(points: np.ndarray, centres: np.ndarray, run: Run) -> np.ndarray:
     nearest = np.zeros(len(points), np.int64)
-    for _ in range(_STEPS):
-        run.slabs(nearest_centres, (len(points), count), points, centres, nearest)
-        totals = np.bincount(nearest, weights, count)
-        sums = np.array([np.bincount(nearest, row, count) for row in weighted])
-        np.divide(sums, totals, out=centres, where=totals > 0)
+    work = len(points), centres.shape[1]
+    run.slabs(nearest_centres, work, points, centres, nearest)
     return nearest
+
+
+def _k_means(points: np.ndarray, run: Run) -> np.ndarray:
+    """Give the centres, one a column; the first starts at the first point."""
+    centres, rows = _spread_out(points), np.ascontiguousarray(points.T)
+    for _ in range(_STEPS):
+        nearest = _nearest(points, centres, run)
+        totals = np.bincount(nearest, minlength=centres.shape[1])
+        sums = np.array([np.bincount(nearest, row, len(totals)) for row in rows])
+        np.divide(sums, totals, out=centres, where=totals > 0)
+    return centres

@@ -12,7 +12,7 @@ from ..geometry import Surface
 from ..surfaces import connected_parts, edges_of, vertex_areas, weighted_mean
 
 # Ratios of areas. Sound pairs, and mirrored jaws of different mice, stay under 1.7.
-_SUSPECT, _LOST = 2.5, 4.0
+_SUSPECT, _LOST = 2.5, 3.0
 _EDGE_OF_LOSS = 1.25
 _SMALLEST_PART = 0.004  # of the surface
 

@@ -11,28 +11,17 @@ from ..registration import Recipe, Scan, align, fit, prepare
 from ..runtime import Run
 from ..surfaces import SurfaceIndex, occupancy, vertex_areas, weighted_mean
 from .alignment import MIRROR
-from .bones import VOXELS_PER_LENGTH, Bone
+from .bones import Bone
 from .counterparts import lost_parts
 from .plane import Plane
+from .posing import quick_pose
+from .recipes import BONE_RECIPE
 from .sides import SideNames
 from .verdict import SURELY_MIRRORED, Evidence, judge, judge_halves
 
-# Surfaces meet under almost any recipe. Wide smoothing of the force is what makes a
-# process move as a whole, and a high weak force keeps flat parts from sliding.
-BONE_RECIPE = Recipe(
-    linear="affine",
-    metric="correlation",
-    iterations=(15, 90, 40),
-    window=1.5,
-    force_smoothing=3.5,
-    velocity_smoothing=0.3,
-    first_step=0.5,
-    last_step=0.1,
-    weak_force=0.4,
-)
-
-_FEWEST_ACROSS, _MOST_VOXELS = 32, 2_000_000  # of a bone's box
-_BLUR = 0.6  # voxels
+_VOXELS_ALONG, _FEWEST_ACROSS, _MOST_VOXELS = 180, 24, 900_000  # of a bone's box
+_BLUR = 0.9  # voxels; a sharper edge shows the lattice, and a softer one too little
+_CLEAR_POSE = 0.03  # a misfit; no wrong pose of a bone comes near it
 _MARGIN = 5  # voxels
 _MATCHED_WITHIN = 2.0  # voxels
 _PROBES = 3000  # vertices; enough for a share or a mean over the surface
@@ -98,12 +87,16 @@ class _Side:
 def _spacing(bone: Bone) -> float:
     """The usual voxel, but finer for a slender bone and coarser for a squat one."""
     box = np.ptp(bone.surface.vertices @ bone.moments.axes, axis=0)
-    usual = min(bone.moments.length / VOXELS_PER_LENGTH, box.min() / _FEWEST_ACROSS)
+    usual = min(bone.moments.length / _VOXELS_ALONG, box.min() / _FEWEST_ACROSS)
     return float(max(usual, np.cbrt(box.prod() / _MOST_VOXELS)))
 
 
 def match_sides(
-    left: Bone, right: Bone, run: Run, mirror: np.ndarray | None = None
+    left: Bone,
+    right: Bone,
+    run: Run,
+    recipe: Recipe = BONE_RECIPE,
+    mirror: np.ndarray | None = None,
 ) -> Match:
     """Register the mirrored left bone to the right one, from any pose.
 
@@ -112,17 +105,19 @@ def match_sides(
     with run.stage("Voxelising"):
         sides = _sides(right, left, run)
         placement = _laid_on(right, left, MIRROR) if mirror is None else mirror
-        fixed, moving, recipe = _prepared(sides, placement, run)
+        fixed, moving, recipe = _prepared(sides, placement, run, recipe)
     if mirror is None:
-        pose = _pose(fixed, moving, recipe, run)
+        pose, misfit = _pose(sides, placement, run, (fixed, moving, recipe))
     else:
-        pose = Mapping(np.eye(4), np.eye(4))
-    fitted = fit(fixed, moving, recipe, run, start=pose.linear)
+        pose, misfit = np.eye(4), _misfit(sides, np.linalg.inv(placement), run)
+    fitted = fit(fixed, moving, recipe, run, start=pose)
     mapping = _undoing(placement, fitted.mapping)
 
-    misfit, unmirrored_misfit = _misfit(sides, _undoing(placement, pose), run), None
+    unmirrored_misfit = None
     if misfit > SURELY_MIRRORED and mirror is None:
-        unmirrored_misfit = _posed_misfit(sides, np.eye(4), run)
+        unmirrored_misfit = _pose(
+            sides, _laid_on(right, left, np.eye(4)), run, search=misfit > _CLEAR_POSE
+        )[1]
 
     with run.stage("Matching the surfaces"):
         carried = map_points(mapping, right.surface.vertices, run)
@@ -144,14 +139,15 @@ def match_sides(
 def map_between(one: Bone, other: Bone, run: Run) -> Mapping:
     """Map a bone to the same bone, of the same side, of another individual."""
     placement = _laid_on(one, other, np.eye(4))
-    fixed, moving, recipe = _prepared(_sides(one, other, run), placement, run)
-    start = _pose(fixed, moving, recipe, run).linear
-    return _undoing(placement, fit(fixed, moving, recipe, run, start=start).mapping)
+    sides = _sides(one, other, run)
+    ready = _prepared(sides, placement, run)
+    start, _ = _pose(sides, placement, run, ready)
+    return _undoing(placement, fit(*ready, run, start=start).mapping)
 
 
 def misfit_between(one: Bone, other: Bone, flip: np.ndarray, run: Run) -> float:
     """The misfit after the best similarity, with ``flip`` a mirror or the identity."""
-    return _posed_misfit(_sides(one, other, run), flip, run)
+    return _pose(_sides(one, other, run), _laid_on(one, other, flip), run)[1]
 
 
 def _sides(right: Bone, left: Bone, run: Run) -> list[_Side]:
@@ -161,27 +157,39 @@ def _sides(right: Bone, left: Bone, run: Run) -> list[_Side]:
 
 
 def _prepared(
-    sides: list[_Side], placement: np.ndarray, run: Run
+    sides: list[_Side], placement: np.ndarray, run: Run, recipe: Recipe = BONE_RECIPE
 ) -> tuple[Scan, Scan, Recipe]:
     fixed, moving = run.each(
         partial(sides[0].scan, np.eye(4), run), partial(sides[1].scan, placement, run)
     )
     spacing = np.sqrt(fixed.image.grid.spacing[0] * moving.image.grid.spacing[0])
-    # Three levels for every bone, so that no measure jumps between two alike.
-    coarsest = float(min(fixed.length, moving.length) / spacing / 6)
-    recipe = replace(BONE_RECIPE, spacing=float(spacing), coarsest=coarsest)
+    # Two levels for every bone, so that no measure jumps between two alike.
+    coarsest = float(min(fixed.length, moving.length) / spacing / 3)
+    recipe = replace(recipe, spacing=float(spacing), coarsest=coarsest)
     return fixed, moving, recipe
 
 
-def _posed_misfit(sides: list[_Side], flip: np.ndarray, run: Run) -> float:
-    placement = _laid_on(sides[0].bone, sides[1].bone, flip)
-    pose = _pose(*_prepared(sides, placement, run), run)
-    return _misfit(sides, _undoing(placement, pose), run)
+def _pose(
+    sides: list[_Side],
+    placement: np.ndarray,
+    run: Run,
+    ready: tuple[Scan, Scan, Recipe] | None = None,
+    *,
+    search: bool = True,
+) -> tuple[np.ndarray, float]:
+    """The similarity to the placed second side, and its misfit.
 
-
-def _pose(fixed: Scan, moving: Scan, recipe: Recipe, run: Run) -> Mapping:
-    found, _ = align(fixed, moving, replace(recipe, linear="similarity"), run)
-    return found.pair.mapping
+    The search over all rotations is needed only where the axes of the two differ.
+    """
+    back = np.linalg.inv(placement)
+    pose = quick_pose(sides[0].bone, sides[1].index, placement, run)
+    misfit = _misfit(sides, back @ pose, run)
+    if not search or (misfit < _CLEAR_POSE and not any(s.bone.is_cut for s in sides)):
+        return pose, misfit
+    fixed, moving, recipe = ready or _prepared(sides, placement, run)
+    plain = replace(recipe, linear="similarity", metric="correlation")
+    pose = align(fixed, moving, plain, run)[0].pair.mapping.linear
+    return pose, _misfit(sides, back @ pose, run)
 
 
 def _laid_on(right: Bone, left: Bone, flip: np.ndarray) -> np.ndarray:
@@ -211,10 +219,10 @@ def _gaps(
     return found
 
 
-def _misfit(sides: list[_Side], mapping: Mapping, run: Run) -> float:
+def _misfit(sides: list[_Side], pose: np.ndarray, run: Run) -> float:
     """The mean gap between the surfaces, over the edge of a cube of their volume."""
     shares = [
         weighted_mean(gaps, areas) / np.cbrt(onto.bone.moments.volume)
-        for gaps, areas, onto in _gaps(sides, mapping, run)
+        for gaps, areas, onto in _gaps(sides, Mapping(np.eye(4), pose), run)
     ]
     return float(np.mean(shares))

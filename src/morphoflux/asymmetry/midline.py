@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..registration import Recipe
 from ..runtime import Run
 from ..surfaces import part_of, solid_moments, vertex_areas, volume_above
 from .alignment import mirror_alignment
@@ -12,9 +13,9 @@ from .matching import Match, match_sides
 from .plane import Plane
 
 
-def match_halves(whole: Bone, plane: Plane, run: Run) -> Match:
+def match_halves(whole: Bone, plane: Plane, recipe: Recipe, run: Run) -> Match:
     """Register an object to its mirror image, and keep the right half's matches."""
-    match = match_sides(whole, whole, run, plane.mirror)
+    match = match_sides(whole, whole, run, recipe, plane.mirror)
     vertices = whole.surface.vertices
     weights = vertex_areas(whole.surface) * np.where(match.unpaired, 1e-9, 1.0)
     mirror = mirror_alignment(match.partners, vertices, weights, whole.voxel_mm / 2)

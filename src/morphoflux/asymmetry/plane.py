@@ -7,7 +7,7 @@ import numpy as np
 from ..fields import sample, smooth
 from ..geometry import Grid, Image, affine_from, moved
 from ..runtime import Run
-from ..surfaces import SurfaceIndex, occupancy, vertex_areas, weighted_mean
+from ..surfaces import SurfaceIndex, evenly, occupancy, vertex_areas, weighted_mean
 from .alignment import mirror_alignment
 from .bones import Bone
 
@@ -45,11 +45,8 @@ class Plane:
 def find_plane(bone: Bone, run: Run) -> tuple[Plane, float]:
     """Give the plane, in either sense, and the misfit of the mirror image about it."""
     surface, index = bone.surface, SurfaceIndex(bone.surface)
-    reached = np.cumsum(vertex_areas(surface))
-    evenly = np.searchsorted(
-        reached, (np.arange(_PROBES) + 0.5) / _PROBES * reached[-1]
-    )
-    probes, weights = surface.vertices[evenly], np.ones(_PROBES)
+    probes = surface.vertices[evenly(vertex_areas(surface), _PROBES)]
+    weights = np.ones(_PROBES)
     fits = []
     for plane in _likely_planes(bone, run):
         for _ in range(_ROUNDS):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -19,10 +20,11 @@ from ..surfaces import (
     without_specks,
 )
 from .alignment import MIRROR
-from .bones import Bone, Shape, bones_of
+from .bones import Bone, Shape, bones_of, contoured
 from .matching import Match, match_sides, misfit_between
 from .midline import half_of, match_halves
 from .plane import Plane, find_plane
+from .recipes import BONE_RECIPE, PAPER_RECIPE
 from .sides import SideNames
 from .verdict import likeness
 
@@ -58,11 +60,16 @@ class Specimen:
             self, shapes=self.shapes[::-1], bones=self.bones[::-1], plane=plane
         )
 
-    def matched(self, run: Run) -> Match:
+    def matched(self, run: Run, paper: bool = False) -> Match:
+        bones, recipe = self.bones, PAPER_RECIPE if paper else BONE_RECIPE
+        if paper:
+            with run.stage("Active contour"):
+                pairs = zip(bones, self.shapes, strict=True)
+                bones = run.each(*(partial(contoured, *pair, run) for pair in pairs))
         if self.plane is None:
-            match = match_sides(self.bones[0], self.bones[1], run)
+            match = match_sides(bones[0], bones[1], run, recipe)
         else:
-            match = match_halves(self.bones[0], self.plane, run)
+            match = match_halves(bones[0], self.plane, recipe, run)
         return replace(match, names=self.names)
 
 

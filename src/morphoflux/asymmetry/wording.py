@@ -15,9 +15,9 @@ def headline(asymmetry: Asymmetry) -> str:
     return f"{_size(asymmetry)} {_shape(asymmetry)}{_whereabouts(asymmetry)}"
 
 
-def decimals_for(asymmetry: Asymmetry) -> int:
+def _decimals(asymmetry: Asymmetry) -> int:
     """Decimals of a mm that place a point on the bone about as finely as is known."""
-    return max(math.ceil(-math.log10(2 * asymmetry.threshold_mm)), 0)
+    return max(math.ceil(-math.log10(4 * asymmetry.match.right.voxel_mm)), 0)
 
 
 def _mm(value: float) -> str:
@@ -25,7 +25,7 @@ def _mm(value: float) -> str:
 
 
 def _place(point: Iterable[float], asymmetry: Asymmetry) -> str:
-    digits = decimals_for(asymmetry)
+    digits = _decimals(asymmetry)
     return f"({', '.join(f'{value:z.{digits}f}' for value in point)})"
 
 

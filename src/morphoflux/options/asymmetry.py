@@ -18,7 +18,10 @@ class AsymmetryOptions(Options):
     ----------
     align
         What is taken out before measuring: the pose alone, size too, or also
-        stretch and shear.
+        stretch and shear. auto is rigid, but affine with --preset paper.
+    preset
+        paper follows Rolfe et al. (2013): an active contour, affine alignment, a
+        B-spline under mutual information, and the specimen's own threshold.
     atlas
         An earlier result, or a grey scan with --atlas-labels. It says which bone
         is which, and lends its landmarks and exclusions.
@@ -41,7 +44,8 @@ class AsymmetryOptions(Options):
         The study is not changed.
     """
 
-    align: Alignment = "rigid"
+    align: Literal["auto", Alignment] = "auto"
+    preset: Literal["default", "paper"] = "default"
     atlas: Source | None = None
     atlas_labels: Source | None = None
     threshold: float | None = None
@@ -50,6 +54,13 @@ class AsymmetryOptions(Options):
     exclude: Source | None = None
     exclude_radius: float | None = None
     reference: Source | None = None
+
+    @property
+    def alignment(self) -> Alignment:
+        """``align``, with ``auto`` resolved."""
+        if self.align != "auto":
+            return self.align
+        return "affine" if self.preset == "paper" else "rigid"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -137,6 +137,15 @@ def fit_velocity(
     return velocity, meeting
 
 
+def refine_velocity(
+    velocity: np.ndarray, meeting: Meeting, pace: float, recipe: Recipe, run: Run
+) -> None:
+    """Go on from a velocity at the finest level, at a share of the recipe's steps."""
+    first, last = pace * recipe.first_step, pace * recipe.last_step
+    paced = replace(recipe, first_step=first, last_step=last)
+    _climb(velocity, meeting, np.linspace(0.7, 1, recipe.iterations[0]), paced, run)
+
+
 def _climb(
     velocity: np.ndarray, meeting: Meeting, shares: np.ndarray, recipe: Recipe, run: Run
 ) -> None:

@@ -12,6 +12,7 @@ from .linear import LinearFit, fit_linear
 from .pose import find_pose
 from .recipe import Recipe
 from .scan import Scan, prepare
+from .spline import fit_spline
 
 _FIRST_LINEAR_VOXELS = 30  # along the object
 _DOUBTFUL_AGREEMENT, _FAILED_AGREEMENT = 0.3, 0.15
@@ -56,7 +57,11 @@ def fit(
     if recipe.transform == "deformable" and present > 0:
         with run.stage("Deformable fit"):
             levels = pyramid(pair, spacing, recipe, run)
-            velocity, meeting = fit_velocity(levels, recipe, run)
+            if spline := recipe.spline:
+                cells = pair.length / spacing / 2
+                velocity, meeting = fit_spline(levels, spline, cells, recipe, run)
+            else:
+                velocity, meeting = fit_velocity(levels, recipe, run)
             matched, present = meeting.metric.texture(*meeting(velocity))
             mapping = replace(mapping, velocity=faded(velocity, levels[0].cells))
     agreement = matched / present if present else 0.0

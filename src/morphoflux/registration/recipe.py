@@ -6,6 +6,20 @@ from ..options import MetricName, Transform
 
 
 @dataclass(frozen=True)
+class Spline:
+    """A velocity that is the sum of cubic B-splines on several lattices."""
+
+    knots: tuple[float, ...]
+    """Of each lattice, along the object."""
+    weights: tuple[float, ...]
+    """How far each lattice moves for the same cost."""
+    stiffness: float
+    """The cost of the squared coefficients, against the metric."""
+    iterations: tuple[int, ...]
+    """At each level, finest first; the last serves all coarser ones."""
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The defaults suit scans of two different individuals.
 
@@ -23,6 +37,8 @@ class Recipe:
     """Levels are added until the object is at most twice this many voxels long."""
     iterations: tuple[int, ...] = (12, 30, 60)
     """The most at each level, finest first; the last serves all coarser ones."""
+    spline: Spline | None = None
+    """If given it is fitted first, and free cells follow at the finest level only."""
     window: float = 0.9
     """Width of the local correlation."""
     force_smoothing: float = 0.7

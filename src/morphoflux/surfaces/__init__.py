@@ -1,12 +1,15 @@
 """Triangle meshes: their measures, their repair, and the way to and from voxels."""
 
+from .contour import active_contour
 from .grey import around, bone_depth, finite, object_depth
 from .masks import dilated, outer_surface, sealed, voxel_length, without_specks
 from .measures import (
     Moments,
     centroid_size,
+    evenly,
     genus,
     handedness,
+    mean_and_spread,
     solid_moments,
     vertex_areas,
     vertex_normals,
@@ -23,15 +26,18 @@ from .topology import connected_parts, edges_of
 __all__ = [
     "Moments",
     "SurfaceIndex",
+    "active_contour",
     "around",
     "bone_depth",
     "centroid_size",
     "connected_parts",
     "dilated",
     "edges_of",
+    "evenly",
     "finite",
     "genus",
     "handedness",
+    "mean_and_spread",
     "mesh_pieces",
     "object_depth",
     "occupancy",

@@ -35,6 +35,18 @@ def weighted_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.einsum("n,n...->...", weights, values) / weights.sum()
 
 
+def mean_and_spread(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The weighted mean and standard deviation."""
+    mean = float(weighted_mean(values, weights))
+    return mean, float(np.sqrt(weighted_mean((values - mean) ** 2, weights)))
+
+
+def evenly(weights: np.ndarray, count: int) -> np.ndarray:
+    """Pick indices, each of which stands for the same weight; some may repeat."""
+    reached = np.cumsum(weights)
+    return np.searchsorted(reached, (np.arange(count) + 0.5) / count * reached[-1])
+
+
 def area_vectors(surface: Surface) -> np.ndarray:
     """Give each face's normal, as long as the face is large."""
     a, b, c = surface.vertices[surface.faces.T]
@@ -106,7 +118,8 @@ def handedness(surface: Surface) -> float:
 
 
 def genus(surface: Surface) -> int:
-    """Count the tunnels through a closed surface."""
+    """Count the tunnels through a surface, its holes capped."""
+    surface = capped(surface)
     count, edges = len(surface.vertices), edges_of(surface.faces)
     pieces = np.count_nonzero(connected_parts(count, edges) == np.arange(count))
     distinct = np.count_nonzero(np.diff(np.sort(edge_keys(edges)))) + 1
