@@ -6,19 +6,29 @@ The seed picks the animals and the poses. Truth is planted with NumPy alone.
 """
 
 import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import nibabel
 import numpy as np
 import trimesh
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 import morphoflux
-from morphoflux.geometry import Landmarks, Surface, affine_from, moved
+from morphoflux.geometry import Grid, Image, Landmarks, Surface, affine_from, moved
 from morphoflux.phantoms.jaw import bump
+from morphoflux.runtime import Run, usable_cores
+from morphoflux.surfaces import occupancy, solid_moments
 
 LIFE_SIZE = 0.5  # mm in a unit of the jaws' files
 PEAK_MM, WIDTH_MM, FELT_MM = 0.5, 1.3, 0.1
+PEER_VOXEL_MM = 0.054
 SITES = {"condyle": 10, "coronoid": 9, "angular": 2}  # rows of the landmark files
 
 
@@ -164,6 +174,50 @@ def femurs(data, rng, measure):
         )
 
 
+def ready_made(result, folder):
+    """Write both sides for greedy: aligned, as partial volumes, lightly smoothed."""
+    right = result.surface
+    both = np.vstack([right.vertices, result.mirrored_left.vertices])
+    grid = Grid.around(both, solid_moments(right).axes, PEER_VOXEL_MM, 0.5)
+    for name, mesh in (("fixed", right), ("moving", result.mirrored_left)):
+        with Run() as run:
+            shares = ndimage.gaussian_filter(occupancy(mesh, grid, run).data, 0.6)
+        morphoflux.write(folder / f"{name}.nii", Image(shares, grid))
+    return folder / "fixed.nii", folder / "moving.nii"
+
+
+def speed(data, rng, measure):
+    """Three pairs, beside greedy, which is installed apart on first use."""
+    from brains import HERE, peer_python
+
+    python, rows = peer_python(HERE / ".peers"), []
+    threads = measure.keywords["threads"] or usable_cores()
+    command = [sys.executable, "-m", "morphoflux", "asymmetry", "--quiet"]
+    for _, left, right, _, _ in islice(landmark_cases(data, rng), 3):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            files = {"left": folder / "left.ply", "right": folder / "right.ply"}
+            for path, mesh in zip(files.values(), (left, right), strict=True):
+                morphoflux.write(path, mesh)
+            volumes = ready_made(measure(**files), folder)
+            given = [f"--{side}={path}" for side, path in files.items()]
+            given.append(f"--threads={threads}")
+            clock = [time.perf_counter()]
+            measure(**files)
+            clock.append(time.perf_counter())
+            for more in (["-o", folder / "a", "--no-report"], ["-o", folder / "b"]):
+                subprocess.check_output([*command, *given, *more])
+                clock.append(time.perf_counter())
+            peer = [python, HERE / "peers" / "run_greedy_bones.py", *volumes]
+            said = subprocess.check_output([*peer, folder / "warp.nii", str(threads)])
+            rows.append([*np.diff(clock), float(said.split()[-1])])
+    *ours, greedy = np.median(rows, axis=0)
+    print(f"greedy, deformable step alone: {greedy:.2f} s")
+    ways = "call, files to result", "command, no report", "command, with its report"
+    for way, seconds in zip(ways, ours, strict=True):
+        print(f"{way}: {seconds:.2f} s, {seconds / greedy:.2f} of greedy's")
+
+
 def main(description, *functions):
     parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=description)
@@ -172,16 +226,17 @@ def main(description, *functions):
     parser.add_argument("--data", type=Path, default=beside)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--preset", default="default")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")
 
-    def measure(*scan, **sides):
-        return morphoflux.measure_asymmetry(*scan, **sides, threads=args.threads)
-
+    measure = partial(
+        morphoflux.measure_asymmetry, threads=args.threads, preset=args.preset
+    )
     for name in args.parts or parts:
         parts[name](args.data / "bone", np.random.default_rng(args.seed), measure)
 
 
 if __name__ == "__main__":
-    main(__doc__, landmarks, bumps, mirror, invariance, labels, femurs)
+    main(__doc__, landmarks, bumps, mirror, invariance, labels, femurs, speed)

@@ -18,6 +18,7 @@ from ..surfaces import (
     repaired,
     sealed,
     solid_moments,
+    tunnels,
     vertex_areas,
     voxel_length,
     weighted_mean,
@@ -97,23 +98,18 @@ def bones_of(shapes: list[Shape], run: Run) -> list[Bone]:
     """
     sides = run.each(*(partial(_read, shape) for shape in shapes))
     masks = [side for side in sides if isinstance(side, _Mask)]
-
-    def all_bones(length: float) -> list[Bone]:
-        radius = length / _SEALS_PER_LENGTH
-        return run.each(*(partial(_bone, side, radius, run) for side in sides))
-
-    if masks and all(mask.depth is not None for mask in masks):
-        return all_bones(min(voxel_length(mask.voxels) for mask in masks))
-    bones = all_bones(0.0)
-    if max(run.each(*(partial(genus, b.surface) for b in bones))) <= _MOST_TUNNELS:
+    lengths, porous = zip(*run.each(*(partial(_probed, s) for s in sides)), strict=True)
+    radius = any(porous) * min(lengths) / _SEALS_PER_LENGTH
+    bones = run.each(*(partial(_bone, side, radius, run) for side in sides))
+    if masks or not radius:
         return bones
-    closed = all_bones(min(bone.moments.length for bone in bones))
+    # Meshes whose tunnels hide next to nothing keep their own vertices.
+    meshes = [side for side in sides if isinstance(side, Bone)]
     kept = min(
         vertex_areas(after.surface).sum() / vertex_areas(before.surface).sum()
-        for before, after in zip(bones, closed, strict=True)
+        for before, after in zip(meshes, bones, strict=True)
     )
-    # Meshes whose tunnels hide next to nothing keep their own vertices.
-    return closed if masks or kept < _MOSTLY_OUTSIDE else bones
+    return bones if kept < _MOSTLY_OUTSIDE else meshes
 
 
 def contoured(bone: Bone, shape: Shape, run: Run) -> Bone:
@@ -138,6 +134,14 @@ def _read(shape: Shape) -> Bone | _Mask:
     if isinstance(shape.value, Surface):
         return _mesh_bone(shape.value, shape.name)
     return _clean_mask(shape)
+
+
+def _probed(side: Bone | _Mask) -> tuple[float, bool]:
+    """A side's length, and whether it is porous."""
+    if isinstance(side, Bone):
+        return side.moments.length, genus(side.surface) > _MOST_TUNNELS
+    is_porous = side.depth is not None or tunnels(side.voxels) > _MOST_TUNNELS
+    return voxel_length(side.voxels), is_porous
 
 
 def _bone(side: Bone | _Mask, seal_mm: float, run: Run) -> Bone:

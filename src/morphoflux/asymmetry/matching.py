@@ -9,7 +9,7 @@ from ..fields import map_points, smooth
 from ..geometry import Grid, Image, Mapping, Quality, affine_from
 from ..registration import Recipe, Scan, align, fit, prepare
 from ..runtime import Run
-from ..surfaces import SurfaceIndex, occupancy, vertex_areas, weighted_mean
+from ..surfaces import SurfaceIndex, dilated, occupancy, vertex_areas, weighted_mean
 from .alignment import MIRROR
 from .bones import Bone
 from .counterparts import lost_parts
@@ -24,6 +24,7 @@ _BLUR = 0.9  # voxels; a sharper edge shows the lattice, and a softer one too li
 _CLEAR_POSE = 0.03  # a misfit; no wrong pose of a bone comes near it
 _MARGIN = 5  # voxels
 _MATCHED_WITHIN = 2.0  # voxels
+_LARGEST_LOSS = 0.4  # of the surface; bones that differ by more are not a pair
 _PROBES = 3000  # vertices; enough for a share or a mean over the surface
 
 
@@ -62,6 +63,8 @@ class _Side:
     index: SurfaceIndex
     probes: np.ndarray
     probe_areas: np.ndarray
+    lost: np.ndarray | None = None
+    """Points on a part that only one side has."""
 
     @classmethod
     def of(cls, bone: Bone, run: Run) -> "_Side":
@@ -75,13 +78,18 @@ class _Side:
         return cls(bone, image, SurfaceIndex(surface), surface.vertices[some], areas)
 
     def scan(self, placement: np.ndarray, run: Run) -> Scan:
-        """Past a cut nothing is known, so nothing there is compared."""
-        image, unseen = self.image.moved(placement), None
+        """Nothing is compared past a cut, or about a lost part."""
+        image, grid = self.image.moved(placement), self.image.grid
+        unseen = np.zeros(grid.shape, bool)
+        if self.lost is not None:
+            at = np.rint(grid.to_index(self.lost)).astype(int)
+            unseen[tuple(at.clip(0, np.array(grid.shape) - 1).T)] = True
+            unseen = dilated(unseen, np.full(3, _MARGIN))
         if self.bone.is_cut:
-            voxels = np.moveaxis(np.indices(image.grid.shape), 0, -1)
-            past = self.bone.out_of_view(self.image.grid.to_world(voxels))
-            unseen = Image(past, image.grid)
-        return prepare(image, run, exclude=unseen)
+            voxels = np.moveaxis(np.indices(grid.shape), 0, -1)
+            unseen |= self.bone.out_of_view(grid.to_world(voxels))
+        exclude = Image(unseen, image.grid) if unseen.any() else None
+        return prepare(image, run, exclude=exclude)
 
 
 def _spacing(bone: Bone) -> float:
@@ -120,20 +128,34 @@ def match_sides(
         )[1]
 
     with run.stage("Matching the surfaces"):
-        carried = map_points(mapping, right.surface.vertices, run)
-        steps = sides[1].index.nearest(carried, run) - carried
-        gaps = np.linalg.norm(steps, axis=1) / (_MATCHED_WITHIN * left.voxel_mm)
-        # Close the small gaps that a smooth map leaves; large ones are no match.
-        partners = carried + steps * np.clip(2 - gaps, 0, 1)[:, None]
-        unseen = right.out_of_view(right.surface.vertices) | left.out_of_view(partners)
+        carried, partners, unseen, is_far = _partners(sides, mapping, run)
         lost, stumps = lost_parts(right.surface, carried, ~unseen)
-        unpaired = unseen | lost | (gaps > 1)
         unmatched = max(
             float(weighted_mean(gaps > _MATCHED_WITHIN * onto.bone.voxel_mm, areas))
             for gaps, areas, onto in _gaps(sides, mapping, run)
         )
+    # Crushing a lost part onto its stump drags the surroundings along: fit without it.
+    if 0 < weighted_mean(lost, vertex_areas(right.surface)) < _LARGEST_LOSS:
+        places = right.surface.vertices[lost], carried[lost]
+        blind = [replace(s, lost=at) for s, at in zip(sides, places, strict=True)]
+        fitted = fit(*_prepared(blind, placement, run, recipe), run, start=pose)
+        mapping = _undoing(placement, fitted.mapping)
+        _, partners, unseen, is_far = _partners(sides, mapping, run)
+    unpaired = unseen | lost | is_far
     evidence = Evidence(misfit, unmirrored_misfit, unmatched, stumps)
     return Match(left, right, mapping, partners, unpaired, evidence, recipe=recipe)
+
+
+def _partners(sides: list[_Side], mapping: Mapping, run: Run) -> tuple[np.ndarray, ...]:
+    """Where the right vertices go, their partners, and which are unseen or far off."""
+    right, left = (side.bone for side in sides)
+    carried = map_points(mapping, right.surface.vertices, run)
+    steps = sides[1].index.nearest(carried, run) - carried
+    gaps = np.linalg.norm(steps, axis=1) / (_MATCHED_WITHIN * left.voxel_mm)
+    # Close the small gaps that a smooth map leaves; large ones are no match.
+    partners = carried + steps * np.clip(2 - gaps, 0, 1)[:, None]
+    unseen = right.out_of_view(right.surface.vertices) | left.out_of_view(partners)
+    return carried, partners, unseen, gaps > 1
 
 
 def map_between(one: Bone, other: Bone, run: Run) -> Mapping:

@@ -2,7 +2,7 @@
 
 from .contour import active_contour
 from .grey import around, bone_depth, finite, object_depth
-from .masks import dilated, outer_surface, sealed, voxel_length, without_specks
+from .masks import dilated, outer_surface, sealed, tunnels, voxel_length, without_specks
 from .measures import (
     Moments,
     centroid_size,
@@ -48,6 +48,7 @@ __all__ = [
     "repaired",
     "sealed",
     "solid_moments",
+    "tunnels",
     "two_largest",
     "vertex_areas",
     "vertex_normals",

@@ -37,6 +37,13 @@ def voxel_length(mask: Image) -> float:
     return Moments(0.0, points.mean(axis=0), spread).length
 
 
+def tunnels(mask: Image) -> int:
+    """Count the tunnels through a mask in one piece; closed cavities are none."""
+    from skimage.measure import euler_number
+
+    return int(1 - euler_number(_filled(np.pad(mask.data, 1)), connectivity=3))
+
+
 def sealed(mask: Image, radius: float) -> Image:
     """Close openings and notches of up to ``radius`` mm, and fill what lies behind."""
     reach = radius / mask.grid.spacing
