@@ -158,7 +158,7 @@ def test_info_loads_no_science(tmp_path):
     morphoflux.write(tmp_path / "a.nii.gz", SCAN)
     script = (
         "import sys, morphoflux, morphoflux.cli; morphoflux.info('a.nii.gz');"
-        "print({'numba', 'pandas', 'matplotlib', 'scipy.ndimage'} & set(sys.modules))"
+        "print({'numba', 'pandas', 'matplotlib', 'nibabel'} & set(sys.modules))"
     )
     found = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
     assert found.strip() == b"set()"

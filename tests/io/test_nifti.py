@@ -6,6 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from morphoflux import io
+from morphoflux.geometry import Grid, Image
+from morphoflux.io.nifti import doubts_of
 
 VALUES = np.arange(24, dtype="i2").reshape(2, 3, 4)
 AFFINE = np.array([[2.0, 0, 0, 5], [0, 3, 0, 6], [0, 0, 4, 7], [0, 0, 0, 1]])
@@ -136,3 +138,18 @@ def test_axis_too_long_for_nifti1(tmp_path, oblique):
 )
 def test_real_series_are_refused(data, refusal, name):
     assert "4-D" in refusal(data / "formats-mri/nifti" / name)
+
+
+@pytest.mark.parametrize("shape", [(7, 5, 6), (2**15, 2, 2)])
+def test_nibabel_finds_our_grid_in_both_forms(tmp_path, oblique, shape):
+    half_turns = [
+        np.diag([*signs, 1.0]) for signs in [(-1, -1, 1), (1, -1, -1), (-1, 1, 1)]
+    ]
+    grids = [oblique(seed=seed).grid.affine for seed in range(9)]
+    for affine in [*grids, *half_turns, np.eye(4)[[1, 0, 2, 3]]]:
+        io.write(tmp_path / "a.nii", Image(np.ones(shape, "u1"), Grid(shape, affine)))
+        theirs = nibabel.load(tmp_path / "a.nii")
+        assert theirs.shape == shape and theirs.header.get_xyzt_units()[0] == "mm"
+        assert_allclose(theirs.get_sform(), affine, atol=1e-5)
+        assert_allclose(theirs.get_qform(), affine, atol=1e-5)
+        assert not doubts_of(theirs.header)

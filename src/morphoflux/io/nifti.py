@@ -1,26 +1,32 @@
 """NIfTI and Analyze images, and vector fields as ANTs has them."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-import nibabel
 import numpy as np
 
 from ..errors import InputError
-from ..geometry import Grid, Image, VectorField
+from ..geometry import Image, VectorField
 from .files import damaged, is_gzipped, opened
 from .layout import Layout, volume_shape
+from .nifti_header import (
+    Header,
+    first_byte,
+    header_bytes,
+    qform_pose,
+    read_header,
+    sform,
+    voxel_type,
+)
 from .scan import Scan
 from .stated import Stated, are_lengths
 from .streams import Stream, packing_by_name, scaled
 from .voxels import chunks, read_to_end, read_voxels, storable, write_voxels
 
-Header = nibabel.Nifti1Header
-
 _UNITS = {1: "m", 3: "um"}  # a header that names none is in mm, by universal custom
 _RAS_VECTORS, _LPS_VECTORS = 1006, 1007
+_ROUNDING = 0.003  # radians; a quaternion near a half turn is this inexact
 _FLOAT32 = np.dtype("<f4")
 
 
@@ -31,7 +37,7 @@ def header(path: Path, stated: Stated) -> Scan:
         (_half(path, at) for at in (".hdr", ".img")) if is_pair else (path, path)
     )
     with opened(head) as file:
-        fields = _read_header(file, is_pair)
+        fields = read_header(file, is_pair)
     version, layout = fields["magic"].item()[2:], layout_of(fields)
     if is_analyze := fields["magic"].item()[:2] not in (b"ni", b"n+"):
         doubt = "the Analyze format records no orientation"
@@ -41,9 +47,9 @@ def header(path: Path, stated: Stated) -> Scan:
     stream = Stream(
         body,
         volume_shape(layout.shape),
-        fields.get_data_dtype(),
+        voxel_type(fields),
         packing_by_name(body),
-        skip=max(fields.get_data_offset(), 0 if is_pair else fields.single_vox_offset),
+        skip=first_byte(fields, is_pair),
         scale=_scale(fields),
     )
     return Scan(
@@ -67,7 +73,7 @@ def _half(path: Path, suffix: str) -> Path:
 
 def read_field(path: Path) -> VectorField:
     with opened(path) as stream:
-        header = _read_header(stream)
+        header = read_header(stream)
         layout, intent = layout_of(header), int(header["intent_code"])
         if (
             layout.shape[3:] != (1, 3)
@@ -89,14 +95,13 @@ def read_field(path: Path) -> VectorField:
 
 def write(stream: BinaryIO, image: Image) -> None:
     dtype = storable(image.data.dtype)
-    _header_for(image.grid, image.grid.shape, dtype).write_to(stream)
+    stream.write(header_bytes(image.grid, image.grid.shape, dtype))
     write_voxels(stream, image.data, dtype)
 
 
 def write_field(stream: BinaryIO, field: VectorField) -> None:
-    header = _header_for(field.grid, (*field.grid.shape, 1, 3), _FLOAT32)
-    header.set_intent(_LPS_VECTORS)
-    header.write_to(stream)
+    shape = (*field.grid.shape, 1, 3)
+    stream.write(header_bytes(field.grid, shape, _FLOAT32, _LPS_VECTORS))
     for axis in (0, 1):
         for chunk in chunks(field.vectors[..., axis], _FLOAT32):
             stream.write((0 - chunk).data)  # unlike -chunk, leaves no -0.0 to pack
@@ -127,9 +132,9 @@ def doubts_of(header: Header) -> tuple[str, ...]:
     if len(forms) < 2 or not are_lengths(forms[1].spacing):
         return ()
     ends = np.indices((2, 2, 2)).reshape(3, -1).T * header["dim"][1:4]
-    sform, qform = (ends * at.spacing @ at.directions.T + at.origin for at in forms)
-    gap = np.linalg.norm(sform - qform, axis=1).max() / forms[0].spacing.max()
-    if not gap > 1:
+    one, other = (ends * at.spacing @ at.directions.T + at.origin for at in forms)
+    gap = np.linalg.norm(one - other, axis=1).max() / forms[0].spacing.max()
+    if not gap > max(1, _ROUNDING * ends.max()):
         return ()
     return (
         f"Its sform and qform place it up to {gap:.0f} voxels apart. The sform was "
@@ -140,45 +145,18 @@ def doubts_of(header: Header) -> tuple[str, ...]:
 def _forms(header: Header, shape: tuple[int, ...], unit: str) -> list[Layout]:
     forms = []
     if header["sform_code"] > 0:
-        forms.append(Layout.from_affine(shape, header.get_sform(), unit))
+        forms.append(Layout.from_affine(shape, sform(header), unit))
     if header["qform_code"] > 0:
-        with suppress(ValueError):  # a quaternion that is no rotation says nothing
-            pose, spacing = (
-                _qform_pose(header),
-                abs(header["pixdim"][1:4].astype(float)),
-            )
-            forms.append(Layout(shape, pose[:3, :3], spacing, pose[:3, 3], unit))
+        pose, spacing = qform_pose(header), abs(header["pixdim"][1:4].astype(float))
+        forms.append(Layout(shape, pose[:3, :3], spacing, pose[:3, 3], unit))
     return [form for form in forms if form.handedness]
-
-
-def _qform_pose(header: Header) -> np.ndarray:
-    """The qform without its voxel size, which may be missing."""
-    unsized = header.copy()
-    unsized["pixdim"][:4] = -1 if header["pixdim"][0] < 0 else 1, 1, 1, 1
-    return unsized.get_qform()
-
-
-def _read_header(stream: BinaryIO, is_pair: bool = False) -> Header:
-    # Unchecked: nibabel's checks log, and replace a missing voxel size with 1.
-    block = stream.read(Header.sizeof_hdr)
-    if len(block) < Header.sizeof_hdr:
-        raise EOFError
-    is_348 = block[:4] in (b"\x5c\1\0\0", b"\0\0\1\x5c")
-    if block[344:347] == b"n+1" or (is_pair and is_348):
-        return Header(block, check=False)
-    if block[4:7] == (b"ni2" if is_pair else b"n+2"):
-        block += stream.read(nibabel.Nifti2Header.sizeof_hdr - len(block))
-        if len(block) < nibabel.Nifti2Header.sizeof_hdr:
-            raise EOFError
-        return nibabel.Nifti2Header(block, check=False)
-    raise damaged("it has no NIfTI header")
 
 
 def _read_values(
     stream: BinaryIO, header: Header, shape: tuple[int, ...]
 ) -> np.ndarray:
-    stream.seek(max(header.get_data_offset(), header.single_vox_offset))
-    values = read_voxels(stream, shape, header.get_data_dtype())
+    stream.seek(first_byte(header))
+    values = read_voxels(stream, shape, voxel_type(header))
     read_to_end(stream)
     return scaled(values, *_scale(header))
 
@@ -190,14 +168,3 @@ def _scale(header: Header) -> tuple[float, float]:
     if not np.isfinite(intercept):
         raise damaged("its intensity offset is not a number")
     return slope, intercept
-
-
-def _header_for(grid: Grid, shape: tuple[int, ...], dtype: np.dtype) -> Header:
-    version = Header if max(shape) < 2**15 else nibabel.Nifti2Header
-    header = version(endianness="<")
-    header.set_data_shape(shape)
-    header.set_data_dtype(dtype)
-    header.set_xyzt_units("mm")
-    header.set_qform(grid.affine, "scanner")
-    header.set_sform(grid.affine, "scanner")
-    return header

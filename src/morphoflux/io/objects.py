@@ -76,7 +76,7 @@ def _from_nibabel(image: Any) -> Scan:
         whole = np.asarray(source, dtype if scaled else None)
         return np.require(whole, dtype, "W").reshape(layout.shape[:3])
 
-    is_nifti = isinstance(image.header, nifti.Header)
+    is_nifti = _is_a(image.header, "nibabel", "Nifti1Header")
     doubts = nifti.doubts_of(image.header) if is_nifti else ()
     return Scan("nibabel", layout, dtype, held(values), doubts=doubts)
 
@@ -85,7 +85,7 @@ def _nibabel_layout(image: Any) -> Layout:
     from . import nifti
 
     header, affine = image.header, image.affine
-    if isinstance(header, nifti.Header):
+    if _is_a(header, "nibabel", "Nifti1Header"):
         layout = nifti.layout_of(header)
         if affine is None or layout.doubt:
             return layout
