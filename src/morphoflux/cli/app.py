@@ -9,7 +9,7 @@ from typing import NoReturn
 from cyclopts import CycloptsError
 
 from ..errors import InputError
-from . import asymmetry, change, demo, info, register, study  # noqa: F401 (commands)
+from . import asymmetry, change, demo, info, register, serve, study  # noqa: F401 (commands)
 from .common import INTERRUPTED, MENDABLE, app
 
 

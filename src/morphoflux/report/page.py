@@ -21,7 +21,6 @@ _PAGES = Environment(
     loader=PackageLoader("morphoflux.report"),
     autoescape=True,
     undefined=StrictUndefined,
-    trim_blocks=True,
     lstrip_blocks=True,
 )
 

@@ -93,7 +93,7 @@ def _bars(
     threshold: float | None = None,
 ) -> tuple[list[Markup], float]:
     """One chart, and its height."""
-    across = -0.6, max(len(rows), 8) - 0.4
+    across = -0.6, max(len(rows), 12) - 0.4
     chart = Chart(80, 14, 915, _HEIGHT, across, span(row[key] for row in rows))
     width, parts = 0.8 * (chart.x(1) - chart.x(0)), chart.left_axis(label)
     is_named, floor = len(rows) <= _MOST_NAMED, 14 + _HEIGHT

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..asymmetry.sides import SideNames, opening
+from ..asymmetry.sides import SideNames
 from ..geometry import Image
 from ..runtime import Run
 from . import Report
@@ -62,7 +62,7 @@ def _layers(
     effect, p_values = values["effect"], values["p_value"]
     if summary["of"] == "spread":
         ends = "less scatter", "more scatter"
-    label = f"{opening(summary['contrast'])}, {summary['unit']}"
+    label = f"Effect: {summary['contrast']}, {summary['unit']}"
     whole = Layer(
         "Effect",
         np.where(effect == 0, np.nan, effect),

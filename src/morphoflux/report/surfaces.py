@@ -16,6 +16,7 @@ from .packing import packed
 _MOST_VERTICES = 120_000  # so that a page stays small and turns smoothly
 _LIGHT = np.array([-0.35, -0.3, 0.89])  # from the upper left
 _INSIDE = 215
+_UPRIGHT = 0.8  # a cosine
 _DOTS = 1.5  # pixels to a unit of the figure
 
 
@@ -48,10 +49,11 @@ def thinned(surface: Surface, most: int = _MOST_VERTICES) -> tuple[Surface, np.n
 
 def broad_view(surface: Surface) -> np.ndarray:
     """The directions right, up and to the eye, for a view of the broadest face."""
-    _, wide, long = np.linalg.eigh(np.cov(surface.vertices.T))[1].T
-    up = wide if wide[np.abs(wide).argmax()] > 0 else -wide
-    up = -up if up[2] < -0.3 else up
-    right = long if long[np.abs(long).argmax()] > 0 else -long
+    offsets = surface.vertices - surface.vertices.mean(axis=0)
+    axes = np.linalg.eigh(offsets.T @ offsets)[1]
+    # By their skew, like bones show alike in any pose; but what is upright stays so.
+    _, up, right = (axes * np.copysign(1, ((offsets @ axes) ** 3).sum(axis=0))).T
+    up = -up if up[2] < -_UPRIGHT else up
     return np.array([right, up, np.cross(right, up)])
 
 

@@ -5,6 +5,7 @@ report may take in all.
 """
 
 import math
+import re
 from base64 import b64encode
 from collections.abc import Iterable
 from io import BytesIO
@@ -18,6 +19,7 @@ from .colours import Scale
 
 INK, FAINT, RULE = "#1c2530", "#5b6673", "#dfe3e8"
 WIDTH = 1000
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _PRINT_MM = 180  # the width of a journal's page
 
 
@@ -54,7 +56,7 @@ def _joined(children: Iterable[Any]) -> str:
 
 def document(title: str, height: float, *children: Any, width: float = WIDTH) -> Markup:
     """A whole figure, for a page and for a file alike."""
-    return el(
+    whole = el(
         "svg",
         el("rect", width=width, height=height, fill="#fff"),
         *children,
@@ -68,6 +70,7 @@ def document(title: str, height: float, *children: Any, width: float = WIDTH) ->
         role="group",
         aria_label=title,
     )
+    return Markup(_NOT_XML.sub("\ufffd", whole))
 
 
 def at(x: float, y: float, *children: Any) -> Markup:

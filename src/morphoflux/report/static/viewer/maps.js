@@ -26,7 +26,7 @@ async function showMaps(element, { scans, layers, inside, regions, places }) {
     if (outlines.input.checked) paintRegions(panel, seen, regions);
   };
   view.describe = (point) => step?.volume && valueAt(inside, point) > 0.5
-    ? `${figures(valueAt(step.volume, point), 2, step.scale.low < 0)} ${step.unit} at the cursor`
+    ? `Here: ${figures(valueAt(step.volume, point), 2, step.scale.low < 0)} ${step.unit}`
     : "";
   outlines.hidden = !Object.keys(places).length;
   view.element.append(h("div.bar.corner", band));

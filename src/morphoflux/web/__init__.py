@@ -1,0 +1,5 @@
+"""The app of ``morphoflux serve``: the commands and their results, in a browser."""
+
+from .server import Server
+
+__all__ = ["Server"]
