@@ -5,6 +5,9 @@
 The seed picks the animals and the poses. Truth is planted with NumPy and SciPy alone.
 """
 
+import subprocess
+import sys
+import tempfile
 import time
 from functools import partial
 
@@ -42,17 +45,10 @@ def brief(result):
 
 
 def heads(data, rng, measure):
-    measure, ratios, products, seconds, sound = (
-        with_template(data, measure),
-        [],
-        [],
-        [],
-        0,
-    )
+    measure = with_template(data, measure)
+    ratios, products, sound = [], [], 0
     for path in head_scans(data):
-        start = time.perf_counter()
         result = measure(path)
-        seconds.append(time.perf_counter() - start)
         mirrored = measure(morphoflux.load(path).moved(MIRROR))
         ratios.append(result.summary["volume_ratio"])
         products.append(ratios[-1] * mirrored.summary["volume_ratio"])
@@ -61,7 +57,7 @@ def heads(data, rng, measure):
     print(
         f"{sound} of {len(ratios)} heads ok; volume_ratio {min(ratios):.3f} to "
         f"{max(ratios):.3f}; times that of the mirrored scan {min(products):.4f} to "
-        f"{max(products):.4f}; median {np.median(seconds):.1f} s"
+        f"{max(products):.4f}"
     )
 
 
@@ -227,6 +223,29 @@ def cut_off(data, rng, measure):
     print(f"hips: {brief(result)}", *result.summary["quality"]["reasons"], sep="\n  ")
 
 
+def speed(data, rng, measure):
+    """Whole commands, reports included: three heads, against one pair of brains."""
+    atlas, brains = with_template(data, measure).keywords, data.parent / "brains"
+    guide = ["--atlas", atlas["atlas"], "--atlas-labels", atlas["atlas_labels"]]
+    commands = [
+        ["register", brains / "1000_t1.nii.gz", brains / "1001_t1.nii.gz"],
+        *(
+            ["asymmetry", path, *guide, "--left", "21", "--right", "2"]
+            for path in rng.choice(head_scans(data), 3)
+        ),
+    ]
+    seconds = []
+    for command in commands:
+        with tempfile.TemporaryDirectory() as folder:
+            start, out = time.perf_counter(), ["--quiet", "-o", f"{folder}/out"]
+            subprocess.check_output(
+                [sys.executable, "-m", "morphoflux", *command, *out]
+            )
+            seconds.append(time.perf_counter() - start)
+    head = np.median(seconds[1:])
+    print(f"a head: {head:.1f} s, {head / seconds[0]:.2f} of a brain's register")
+
+
 if __name__ == "__main__":
     parts = heads, ramus, loose, masks, limbs, mismatches, midlines, planted, cut_off
-    main(__doc__, *parts, invariance)
+    main(__doc__, *parts, invariance, speed)

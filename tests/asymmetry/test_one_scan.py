@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 import morphoflux
 from morphoflux import Grid, Image, InputError, Landmarks, Surface, measure_asymmetry
-from morphoflux.asymmetry import Shape, named_by_header, split
+from morphoflux.asymmetry import Shape, grey_shape, named_by_header, split
 from morphoflux.geometry import affine_from, moved
 from morphoflux.phantoms.jaw import bump, enclosed, grey_scan
 from morphoflux.surfaces import two_largest
@@ -156,6 +156,15 @@ def test_a_patients_mandible_is_named_by_its_header(data):
     assert result.verdict == "ok"
     assert result.summary["sides"]["named_by"] == "header"
     assert result.summary["plane"]["normal"][0] < -0.99
+
+
+def test_a_forelimb_beside_a_skull_does_not_tilt_its_plane(data, run):
+    scan = morphoflux.load(data / "bone/mouse-heads/scans/A_J_.nii.gz")
+    plane = split([grey_shape(scan, "head", run, None)], run).plane
+    marks = morphoflux.load(data / "bone/mouse-heads/landmarks/A_J_.mrk.json").points
+    images = moved(plane.mirror, marks)
+    gaps = np.linalg.norm(images[:, None] - marks, axis=2).min(axis=1)
+    assert np.median(gaps) < 0.3  # the skull's landmarks come in mirrored pairs
 
 
 def test_one_bone_of_a_pair_is_not_ok_as_a_midline_object(data):

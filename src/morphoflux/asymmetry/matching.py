@@ -21,7 +21,7 @@ from .verdict import SURELY_MIRRORED, Evidence, judge, judge_halves
 
 _VOXELS_ALONG, _FEWEST_ACROSS, _MOST_VOXELS = 180, 24, 900_000  # of a bone's box
 _BLUR = 0.9  # voxels; a sharper edge shows the lattice, and a softer one too little
-_CLEAR_POSE = 0.03  # a misfit; no wrong pose of a bone comes near it
+_CLEAR_POSE = 0.03  # a misfit; true pairs stay under it
 _MARGIN = 5  # voxels
 _MATCHED_WITHIN = 2.0  # voxels
 _LARGEST_LOSS = 0.4  # of the surface; bones that differ by more are not a pair
@@ -204,9 +204,10 @@ def _pose(
     The search over all rotations is needed only where the axes of the two differ.
     """
     back = np.linalg.inv(placement)
-    pose = quick_pose(sides[0].bone, sides[1].index, placement, run)
+    pose, is_clear = quick_pose(sides[0].bone, sides[1].index, placement, run)
     misfit = _misfit(sides, back @ pose, run)
-    if not search or (misfit < _CLEAR_POSE and not any(s.bone.is_cut for s in sides)):
+    is_clear &= misfit < _CLEAR_POSE and not any(side.bone.is_cut for side in sides)
+    if is_clear or not search:
         return pose, misfit
     fixed, moving, recipe = ready or _prepared(sides, placement, run)
     plain = replace(recipe, linear="similarity", metric="correlation")

@@ -11,15 +11,17 @@ from .alignment import robust_alignment
 from .bones import Bone
 
 _PROBES, _ROUNDS, _FINAL_ROUNDS = 250, 4, 12
+_CLEARLY_BETTER = 0.6
 _HALF_TURNS = [signs for signs in product((1, -1), repeat=3) if np.prod(signs) > 0]
 
 
 def quick_pose(
     one: Bone, index: SurfaceIndex, placement: np.ndarray, run: Run
-) -> np.ndarray:
+) -> tuple[np.ndarray, bool]:
     """The rigid motion from one bone to the indexed one, moved by ``placement``.
 
     That gives it the first one's axes, so only the half turns about those are tried.
+    Also tell whether one of them stood out; on a round shaft none does.
     """
     probes = one.surface.vertices[evenly(vertex_areas(one.surface), _PROBES)]
     back = np.linalg.inv(placement)
@@ -35,4 +37,5 @@ def quick_pose(
 
     turns = [axes * signs @ axes.T for signs in _HALF_TURNS]
     fits = [settled(affine_from(t, centre - t @ centre), _ROUNDS) for t in turns]
-    return settled(min(fits, key=lambda fit: fit[0])[1], _FINAL_ROUNDS)[1]
+    (least, best), (next_least, _), *_ = sorted(fits, key=lambda fit: fit[0])
+    return settled(best, _FINAL_ROUNDS)[1], least < _CLEARLY_BETTER * next_least

@@ -62,7 +62,9 @@ def likeness(closer: float, farther: float) -> Quality:
 def _stump(stump: Stump, names: SideNames) -> str:
     place = ", ".join(f"{value:z.4g}" for value in stump.center_mm)
     side = opening(names.full[0 if stump.on_left else 1])
-    part = f"the part that lies around ({place}) on {names.short[1]}"
+    part = f"the part that lies around ({place})"
+    if stump.on_left:
+        part += f" on {names.short[1]}"
     if stump.is_left_out:
         return f"{side} lacks {part}. It seems broken off, and is left out."
     return (
