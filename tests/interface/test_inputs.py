@@ -226,3 +226,10 @@ def test_apply_mends_a_file_as_its_scan_was_mended(tmp_path, capfd):
     )
     assert json.loads((out / "result.json").read_text())["settings"]["flip_slices"]
     assert_array_equal(morphoflux.load_result(out).apply(mask, "fixed").data, BALL)
+
+
+def test_info_names_unplaced_points_and_doubts_metres(tmp_path):
+    (tmp_path / "a.csv").write_text("label,x,y,z\na,0,0,0\ntip,,,\nb,0,0.45,0\n")
+    unit, unplaced = morphoflux.info(tmp_path / "a.csv").doubts
+    assert "--scale 1000" in unit and unplaced == "Not placed: tip."
+    assert morphoflux.info(tmp_path / "a.csv", scale=1000).doubts == (unplaced,)

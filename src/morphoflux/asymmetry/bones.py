@@ -13,6 +13,7 @@ from ..surfaces import (
     active_contour,
     centroid_size,
     genus,
+    in_own_order,
     occupancy,
     outer_surface,
     repaired,
@@ -191,6 +192,7 @@ def _clean_mask(shape: Shape) -> _Mask:
         )
     mask = without_specks(whole)
     volume = np.count_nonzero(mask.data) * mask.grid.voxel_mm3
+    mask = in_own_order(mask)
     return _Mask(_thinned(mask), volume, shape.scanned or whole.grid, shape.depth)
 
 

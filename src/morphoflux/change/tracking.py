@@ -12,6 +12,7 @@ from ..registration import Fit, Recipe, Scan, align
 from ..registration.background import foreground
 from ..registration.deformable import faded, finest_grid, fit_velocity, levels_on
 from ..registration.halfway import Pair
+from ..registration.mirror import fits_better_mirrored
 from ..runtime import Run
 from .cut_edge import without_cut_edge
 from .evidence import Evidence, gather, refined
@@ -32,7 +33,7 @@ _UPSAMPLED = 1.5
 _FEWEST_VOXELS = 64  # along the object
 _SUPPLE, _STIFF = 8.0, 30.0
 _LARGE_MOTION = 0.5  # cells
-_DOUBTFUL_AGREEMENT, _SURE_AGREEMENT = 0.6, 0.75
+_DOUBTFUL_AGREEMENT, _SURE_AGREEMENT, _UNMIRRORED_AGREEMENT = 0.6, 0.75, 0.8
 _ODD_TURN = 60  # degrees
 _SHARPNESS = 1.2  # squared bends over squared slopes, in a scan as it was acquired
 
@@ -112,7 +113,7 @@ def track(baseline: Scan, followup: Scan, rescan: Scan | None, run: Run) -> Trac
     fit = Fit(mapping, motion.agreement, replace(RECIPE, spacing=spacing))
     return Tracking(
         mapping,
-        fit.quality + _doubts(fit),
+        fit.quality + _doubts(fit) + _mirroring(fit, pair, run),
         from_cells(motion.steady, cells),
         Image(motion.seen, cells),
         Image(motion.tissue, grid),
@@ -170,6 +171,16 @@ def _doubts(fit: Fit) -> Quality:
             "scans overlap little, that pose may be wrong."
         )
     return Quality(tuple(doubts))
+
+
+def _mirroring(fit: Fit, pair: Pair, run: Run) -> Quality:
+    if fit.agreement > _UNMIRRORED_AGREEMENT or not fits_better_mirrored(pair, run):
+        return Quality()
+    reason = (
+        "One scan fits the other's mirror image better than the other itself. Check "
+        "the order of its slices and its orientation, and export it again."
+    )
+    return Quality(failures=(reason,))
 
 
 def _large_motion(velocity: np.ndarray, run: Run) -> np.ndarray:

@@ -2,7 +2,15 @@
 
 from .contour import active_contour
 from .grey import around, bone_depth, finite, object_depth
-from .masks import dilated, outer_surface, sealed, tunnels, voxel_length, without_specks
+from .masks import (
+    dilated,
+    in_own_order,
+    outer_surface,
+    sealed,
+    tunnels,
+    voxel_length,
+    without_specks,
+)
 from .measures import (
     Moments,
     centroid_size,
@@ -37,6 +45,7 @@ __all__ = [
     "finite",
     "genus",
     "handedness",
+    "in_own_order",
     "mean_and_spread",
     "mesh_pieces",
     "object_depth",

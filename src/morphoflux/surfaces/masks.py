@@ -6,7 +6,7 @@ SciPy and scikit-image are imported late, since meshes need neither.
 import numpy as np
 
 from ..fields import resample, single, smooth
-from ..geometry import Image, Surface
+from ..geometry import Grid, Image, Surface
 from ..runtime import Run
 from .measures import Moments, solid_moments, vertex_areas, vertex_normals
 from .repair import repaired
@@ -27,6 +27,24 @@ def without_specks(mask: Image, least: float = _SPECK_VOLUME) -> Image:
     sizes = np.bincount(pieces[pieces > 0])
     kept = Image((sizes > least * sizes.max())[pieces], mask.grid)
     return kept.cropped(kept.box())
+
+
+def in_own_order(mask: Image) -> Image:
+    """Index a mask by its own shape, so that the file's axis order changes nothing."""
+    data, affine, spreads = mask.data, mask.grid.affine.copy(), []
+    for axis, others in enumerate(((1, 2), (0, 2), (0, 1))):
+        counts = np.count_nonzero(mask.data, axis=others)
+        offsets = np.arange(len(counts)) - np.average(
+            range(len(counts)), weights=counts
+        )
+        spreads.append(counts @ offsets**2)
+        if counts @ offsets**3 < 0:
+            data = np.flip(data, axis)
+            affine[:, 3] += affine[:, axis] * (len(counts) - 1)
+            affine[:, axis] *= -1
+    order = np.argsort(spreads).tolist()
+    data = np.ascontiguousarray(data.transpose(order))
+    return Image(data, Grid(data.shape, affine[:, [*order, 3]]))
 
 
 def voxel_length(mask: Image) -> float:
