@@ -66,7 +66,8 @@ def jaw_study(home):
             table.writerow(
                 [id, *write_pair(home, seed, site, peak).split(","), group, peak]
             )
-    return morphoflux.run_study("asymmetry", home / "jaws.csv", home / "jaws")
+    places = home / "jaws.csv", home / "jaws"
+    return morphoflux.run_study("asymmetry", *places, template=home / "0_right.ply")
 
 
 @pytest.fixture(scope="session")

@@ -152,7 +152,8 @@ def test_the_reports_of_a_study_of_change(tmp_path, opened):
             morphoflux.write(tmp_path / f"{n}_{years}.nii", scan)
             lines.append(f"{n},{n}_{years}.nii,{years}y")
     (tmp_path / "heads.csv").write_text("\n".join(lines))
-    study = morphoflux.run_study("change", tmp_path / "heads.csv", tmp_path / "study")
+    places = tmp_path / "heads.csv", tmp_path / "study"
+    study = morphoflux.run_study("change", *places, template=tmp_path / "0_0.nii")
     tested = morphoflux.run_stats(study, permutations=100).save(tmp_path / "stats")
     assert figures_in(study.folder) == ["group_maps", "ranking"]
     for folder in (study.folder, tested):

@@ -12,6 +12,7 @@ from . import svg
 from .asymmetry import direction_scale, side_title, signed_scale
 from .charts import shortened
 from .colours import Scale, rising
+from .maps import peak
 from .packing import packed
 from .surfaces import View, surface_scene, thinned
 
@@ -54,13 +55,13 @@ class Gallery:
             name: packed(values[column][self._kept], np.uint8)
             for name, column in _COLUMNS.items()
         }
-        return {"id": id, "maps": maps, "scales": self._scales(id)}
+        return {"id": id, "maps": maps, "scales": self._scales(id, values)}
 
-    def _scales(self, id: str) -> dict[str, Scale]:
+    def _scales(self, id: str, values: dict[str, np.ndarray]) -> dict[str, Scale]:
         return {
             "magnitude": rising("Magnitude, mm", self._peaks[id]),
             "direction": direction_scale(self._names),
-            "signed": signed_scale(self._names, self._peaks[id]),
+            "signed": signed_scale(self._names, peak(values["signed_distance"])),
         }
 
     def figure(self, query: str, matches: dict[str, Matches]) -> Markup:
@@ -75,8 +76,9 @@ class Gallery:
             key=lambda view: view.mean_square(0),
         )
         parts, step, column = [], view.height + 132, 0
+        scales = self._scales(query, self._carried(query).values)
         for number, (by, row) in enumerate(rows.items()):
-            top, scale = number * step, self._scales(query)[by]
+            top, scale = number * step, scales[by]
             parts.append(svg.heading(8, top + 18, "AB"[number], f"Most alike by {by}"))
             parts.append(svg.colour_bar(scale, svg.WIDTH / 2, top + view.height + 62))
             for place, (id, distance) in enumerate(row):

@@ -113,7 +113,7 @@ class View:
         return [svg.badge(x, y, name) for name, (x, y) in placed.items()]
 
     def scale_bar(self) -> Markup:
-        return svg.scale_bar(12, self.height + 8, self.per_mm, self.width / 5, svg.INK)
+        return svg.scale_bar(12, self.height + 20, self.per_mm, self.width / 5, svg.INK)
 
 
 def surface_figure(

@@ -8,6 +8,7 @@ import math
 import re
 from base64 import b64encode
 from collections.abc import Iterable
+from decimal import Decimal
 from io import BytesIO
 from typing import Any
 
@@ -24,12 +25,12 @@ _PRINT_MM = 180  # the width of a journal's page
 
 
 def figures(value: float | None, digits: int = 3, *, signed: bool = False) -> str:
-    """A number to a few significant figures, with no exponent at everyday sizes."""
+    """A number to a few significant figures, with no exponent."""
     if value is None or not math.isfinite(value):
         return "–"
     rounded = float(f"{value:.{digits}g}")
     sign = "+" if signed and rounded else ""
-    return f"{rounded:{sign}z,.10g}".replace("-", "−")
+    return format(Decimal(repr(rounded)).normalize(), f"{sign}z,f").replace("-", "−")
 
 
 def el(tag: str, *children: Any, **attributes: Any) -> Markup:

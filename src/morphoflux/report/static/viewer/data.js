@@ -44,14 +44,14 @@ async function openReport(show) {
 }
 
 /** Start NiiVue on a canvas of its own, from which panels copy what it draws. */
-async function startNiivue(options, smooth) {
+async function startNiivue(options = {}) {
   const canvas = document.createElement("canvas");
   h("div", canvas);
   const viewer = new niivue.Niivue({
     interactive: false, isResizeCanvas: false, logLevel: "error", loadingText: "",
     crosshairWidth: 0, isOrientationTextVisible: false, ...options,
   });
-  return viewer.attachToCanvas(canvas, smooth);
+  return viewer.attachToCanvas(canvas);
 }
 
 function figures(value, digits = 3, signed = false) {

@@ -17,7 +17,7 @@ void main() {
 /** One NiiVue draws the meshes of all panels, since a page may have few contexts. */
 class MeshPainter {
   static shared() {
-    MeshPainter.started ??= startNiivue({}, true).then((viewer) => new MeshPainter(viewer));
+    MeshPainter.started ??= startNiivue().then((viewer) => new MeshPainter(viewer));
     return MeshPainter.started;
   }
 
@@ -64,7 +64,8 @@ class MeshPainter {
     gl.clearDepth(1);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     this.viewer.meshes = meshes;
-    for (const front of [gl.CCW, gl.CW]) { // so that the inside of an open mesh shows
+    const isOpen = ({ pts, tris }) => tris.length < 2 * pts.length - 12;
+    for (const front of meshes.some(isOpen) ? [gl.CCW, gl.CW] : [gl.CCW]) { // its inside shows
       gl.frontFace(front);
       this.viewer.drawMesh3D(true, 1, projection, turn, turn);
     }

@@ -12,7 +12,8 @@ class Panel {
     this.canvas = h("canvas", { role: "img", ariaLabel: description });
     this.pen = this.canvas.getContext("2d");
     this.paint = paint;
-    new ResizeObserver(() => this.draw()).observe(this.canvas);
+    const isResized = () => this.width !== this.canvas.clientWidth || this.height !== this.canvas.clientHeight;
+    new ResizeObserver(() => isResized() && this.draw()).observe(this.canvas);
   }
 
   redraw() {
@@ -31,11 +32,14 @@ class Panel {
     this.paint(this);
   }
 
-  text(words, x, y, { colour = INK, align = "left", size = 13, bold = false } = {}) {
+  text(words, x, y, { colour = INK, align = "left", size = 13, bold = false, halo = false } = {}) {
     const { pen } = this;
     pen.font = `${bold ? 600 : 400} ${size}px ${getComputedStyle(this.canvas).fontFamily}`;
     Object.assign(pen, { fillStyle: colour, textAlign: align, textBaseline: "middle" });
+    Object.assign(pen, { strokeStyle: "#fffd", lineWidth: 3.5, lineJoin: "round" });
+    if (halo) pen.strokeText(words, x, y);
     pen.fillText(words, x, y);
+    return x + pen.measureText(words).width;
   }
 
   line(points, colour, width = 1) {

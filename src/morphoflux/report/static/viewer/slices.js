@@ -10,7 +10,7 @@ const SLICE_PLANES = [
 
 class SliceView {
   static async of(scans, point) {
-    const viewer = await startNiivue({ backColor: [0, 0, 0, 1] }, false);
+    const viewer = await startNiivue({ backColor: [0, 0, 0, 1] });
     const images = await Promise.all(scans.map(({ shape, origin, spacing: s, values }) => {
       const affine = [s, 0, 0, origin[0], 0, s, 0, origin[1], 0, 0, s, origin[2], 0, 0, 0, 1];
       const file = niivue.NVImage.createNiftiArray(shape, [s, s, s], affine, 2, values);

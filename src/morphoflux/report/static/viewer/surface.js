@@ -70,8 +70,8 @@ class SurfaceView {
     const { panel } = slot;
     const seen = this.camera.on(panel, slot.back);
     this.painter.draw(panel, slot.meshes, seen);
-    panel.text(slot.title, 12, 18, { bold: true });
-    panel.text(slot.subtitle, 12, 36, { colour: FAINT, size: 12 });
+    const end = panel.text(slot.title, 12, 16, { bold: true, halo: true });
+    panel.text(slot.subtitle, end + 8, 16.5, { colour: FAINT, size: 12, halo: true });
     if (index === 0) {
       panel.scaleBar(seen.perMm, INK);
       this.paintAxes(panel, seen.axes);
@@ -85,12 +85,14 @@ class SurfaceView {
       if (colour) {
         panel.pen.globalAlpha = isHidden ? 0.3 : 1;
         panel.disc(x, y, 5.5, colour, "#fff");
-        panel.text(name, x + 9, y - 9, { bold: true });
+        const [align, step] = x > 0.8 * panel.width ? ["right", -9] : ["left", 9];
+        panel.text(name, x + step, y - 10, { bold: true, halo: true, align });
         panel.pen.globalAlpha = 1;
       } else if (!isHidden && taken.every(([a, b]) => Math.hypot(x - a, y - b) > 34)) {
         taken.push([x, y]);
-        panel.line([[x, y], [x + 20, y - 20]], INK);
-        panel.badge(name, x + 24, y - 24);
+        const [a, b] = [clamp(x + 24, 14, panel.width - 14), Math.max(y - 28, 36)];
+        panel.line([[x, y], [a, b]], INK);
+        panel.badge(name, a, b);
       }
     }
   }
