@@ -21,7 +21,7 @@ def page(browser, server):
     yield tab.page
     tab.page.close()
     assert tab.faults == []
-    assert all(address.startswith(server.url) for address in tab.asked)
+    assert all(at.startswith((server.url, "blob:")) for at in tab.asked)
 
 
 def click_on_the_peak(page):
@@ -57,6 +57,11 @@ def test_from_two_files_to_a_score_without_the_incisor(page, server, home, tmp_p
     report = page.frame_locator("iframe")
     report.locator("body[data-ready]").wait_for()
     assert report.locator(".answer").inner_text() == saved.headline()
+
+    for link in (report.get_by_text("Save PNG"), report.get_by_text("Save as SVG")):
+        with page.expect_download() as download:
+            link.click()
+        assert download.value.path().stat().st_size > 20_000
 
     press(page, "Explore")
     assert score(page, "u_max_mm") == pytest.approx(saved.summary["u_max_mm"], rel=0.01)
@@ -100,3 +105,23 @@ def test_a_study_is_searched_and_scored_anew(page, jaw_study, home):
     scores = morphoflux.load_result(copy).scores
     assert [*scores["global"]] == pytest.approx(peaks / peaks.mean(), rel=1e-3)
     assert scores["local"].notna().all()
+
+
+def test_a_header_is_dropped_with_its_data_and_asked_for_what_it_lacks(page):
+    header = "NRRD0004\ntype: uint8\ndimension: 3\nsizes: 4 5 6\nencoding: raw\n"
+    files = {"jaw #1.nhdr": f"{header}data file: jaw.raw\n", "jaw.raw": "x" * 120}
+    dropped = page.evaluate_handle(
+        """(files) => {
+            const drop = new DataTransfer();
+            for (const name in files) drop.items.add(new File([files[name]], name));
+            return drop;
+        }""",
+        files,
+    )
+    box = page.locator(".drop").first
+    box.dispatch_event("drop", {"dataTransfer": dropped})
+    expect(box).to_contain_text("4 x 5 x 6 voxels")
+    page.get_by_label("Spacing").fill("0.036")
+    page.get_by_label("Orientation").click()
+    expect(box).to_contain_text("0.036 x 0.036 x 0.036 mm")
+    expect(page.locator(".command")).to_contain_text("#1.nhdr' --spacing 0.036")

@@ -15,7 +15,14 @@ from . import Report
 from .colours import BLUE, BLUE_ORANGE, ORANGE, Scale, diverging, rising
 from .packing import packed
 from .slices import Panel, Plane, greys, outlined, slice_figure
-from .surfaces import Layer, mesh_scene, surface_figure, surface_scene, thinned
+from .surfaces import (
+    Layer,
+    broad_view,
+    mesh_scene,
+    surface_figure,
+    surface_scene,
+    thinned,
+)
 
 _ROWS_SHOWN, _NUMBERS_SHOWN = 12, 5
 
@@ -151,7 +158,7 @@ def _segmentation(
     rows = []
     for name, surface in sides.items():
         centre = surface.vertices.mean(axis=0)
-        axes = np.linalg.eigh(np.cov(surface.vertices.T))[1]
+        axes = broad_view(surface)[::-1].T  # thin, wide, long
         along = (surface.vertices - centre) @ axes
         width = 1.5 * np.ptp(along[:, :2], axis=0).max()
         panels = []

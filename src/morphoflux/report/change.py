@@ -14,7 +14,7 @@ from .maps import MapScene, change_scale, map_panel, peak
 from .page import render
 from .scales import add_scales, scales_figure
 from .series import series_figure
-from .slices import Panel, greys, slice_figure, three_planes
+from .slices import Panel, ends_of, greys, slice_figure, three_planes
 from .svg import figures
 
 _SMOOTHING = 1 / 60  # of the object's length
@@ -31,7 +31,11 @@ def change_report(
     run: Run,
 ) -> Report:
     findings = summary["findings"][:_ROWS_SHOWN]
-    planes = three_planes(outline, findings[0]["center_mm"] if findings else None)
+    ends = ends_of(summary, "baseline")
+    planes = three_planes(outline, findings[0]["center_mm"] if findings else None, ends)
+    ids = change.finding_ids
+    if len(summary["findings"]) > _ROWS_SHOWN:
+        ids = Image(ids.data * (ids.data <= _ROWS_SHOWN), ids.grid)
     scans = {"Baseline": baseline}
     if followup is not None:
         scans["Follow-up"] = followup.moved(np.linalg.inv(change.mapping.linear))
@@ -51,11 +55,11 @@ def change_report(
     ]
     rows.append(
         [
-            map_panel(plane, grey, "Change", value, scale, change.finding_ids, run)
+            map_panel(plane, grey, "Change", value, scale, ids, run)
             for plane, grey, value in zip(planes, cuts["Baseline"], values, strict=True)
         ]
     )
-    scene = MapScene(outline, run)
+    scene = MapScene(outline, run, ends)
     note = f"Smoothed by {figures(width, 2)} mm. Colour outside findings may be noise."
     scene.add("Change", note, scale, percents, unit="%")
     add_scales(scene, change.scales, findings[0]["radius_mm"] if findings else None)
@@ -70,7 +74,7 @@ def change_report(
         "slices": slice_figure("The scans and their volume change", rows, scale),
         "series": series_figure(summary) if "visits" in summary else None,
     }
-    whole = scene.whole(scans, change.measured, change.finding_ids, findings)
+    whole = scene.whole(scans, change.measured, ids, findings)
     return render("change", summary, whole, drawn, findings=findings, smoothing=width)
 
 

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from markupsafe import Markup
 
 from . import svg
@@ -96,7 +95,8 @@ class Chart:
         return [*parts, svg.text(self.left + self.width / 2, y + 42, label, "middle")]
 
 
-def log_marks(values: list[float]) -> dict[float, str]:
-    """Marks for an axis of logarithms, at some of ``values``."""
-    some = values[:: 1 + len(values) // 8]
-    return {float(np.log(value)): svg.figures(value, 2) for value in some}
+def log_marks(low: float, high: float) -> dict[float, str]:
+    """Round values on an axis of natural logarithms."""
+    powers = range(math.floor(low / math.log(10)), math.ceil(high / math.log(10)))
+    values = [step * 10.0**power for power in powers for step in (1, 2, 5)]
+    return {math.log(v): svg.figures(v) for v in values if low <= math.log(v) <= high}

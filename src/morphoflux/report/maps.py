@@ -11,6 +11,8 @@ from ..geometry import Image, VectorField
 from ..runtime import Run
 from .colours import BLUE_RED, Scale, diverging
 from .slices import (
+    ANATOMICAL,
+    Ends,
     Panel,
     Plane,
     greys,
@@ -49,12 +51,13 @@ class MapScene:
 
     outline: np.ndarray
     run: Run
+    ends: Ends = ANATOMICAL
     layers: list[dict[str, Any]] = field(default_factory=list)
 
-    def volume(self, image: Image, finest: float = 0.0) -> dict[str, Any]:
-        grid = view_grid(
-            self.outline, max(image.grid.spacing.min(), finest), _MOST_MAPPED
-        )
+    def volume(
+        self, image: Image, finest: float = 0.0, most: int = _MOST_MAPPED
+    ) -> dict[str, Any]:
+        grid = view_grid(self.outline, max(image.grid.spacing.min(), finest), most)
         return volume_scene(np.nan_to_num(on_grid(image, grid, self.run)), grid)
 
     def vectors(self, field: VectorField) -> dict[str, Any]:
@@ -88,7 +91,7 @@ class MapScene:
             for image in (inside, ids)
         )
         return {
-            "scans": scans_scene(scans, self.outline, self.run),
+            "scans": scans_scene(scans, self.outline, self.ends, self.run),
             "layers": self.layers,
             "inside": volume_scene((mask != 0).view(np.uint8), grid),
             "regions": volume_scene(regions.astype(np.uint16), grid),

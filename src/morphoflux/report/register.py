@@ -8,13 +8,14 @@ from ..geometry import Image
 from ..runtime import Run
 from . import Report
 from .page import render
-from .slices import Panel, greys, scans_scene, slice_figure, three_planes
+from .slices import Panel, ends_of, greys, scans_scene, slice_figure, three_planes
 
 
 def register_report(
     summary: dict[str, Any], fixed: Image, warped: Image, outline: np.ndarray, run: Run
 ) -> Report:
-    scans, planes = {"Fixed": fixed, "Moving, aligned": warped}, three_planes(outline)
+    scans, ends = {"Fixed": fixed, "Moving, aligned": warped}, ends_of(summary, "fixed")
+    planes = three_planes(outline, ends=ends)
     ones, others = (
         greys(np.array([plane.cut(scan, run) for plane in planes]))
         for scan in scans.values()
@@ -25,5 +26,5 @@ def register_report(
         for title, slices in zip([*scans, "Overlay"], (ones, others, both), strict=True)
     ]
     figure = slice_figure("The two scans after the fit, in three planes", rows)
-    scene = {"scans": scans_scene(scans, outline, run)}
+    scene = {"scans": scans_scene(scans, outline, ends, run)}
     return render("register", summary, scene, {"slices": figure})

@@ -18,6 +18,7 @@ from .slices import Panel, Plane, tinted
 _KINDS = {"expansion": EXPANDING, "contraction": CONTRACTING}
 _ON_DARK = {"expanding": "#ff7a5c", "contracting": "#5cb3ff"}
 _IN_TREE, _ARROWS_ACROSS = 14, 40
+_MOST_IN_BANDS = 2_400_000  # voxels of all the maps of one slider
 _LEAST_RANGE = 1.0  # per cent
 _UPPER, _SIDE = 400, 310  # the height of the first row, and the size of a slice
 
@@ -26,13 +27,13 @@ def add_scales(scene: MapScene, scales: Scales, first_mm: float | None) -> None:
     """Layers with a map for each band; the slider begins near ``first_mm``."""
     radii = np.array(scales.radii_mm)
     first = int(np.abs(np.log(radii / (first_mm or np.median(radii)))).argmin())
-    levels = []
+    levels, most = [], _MOST_IN_BANDS // len(radii)
     for number, (radius, level) in enumerate(zip(radii, scales.levels, strict=True)):
         percents = 100 * np.expm1(level)
         top = max(float(np.abs(percents).max()), _LEAST_RANGE)
         levels.append(
             {
-                "volume": scene.volume(Image(percents, scales.grid), radius / 4),
+                "volume": scene.volume(Image(percents, scales.grid), radius / 4, most),
                 "scale": change_scale(top, "Local mean of the volume change, %"),
                 "radius": radius,
                 "first": number == first,
@@ -46,10 +47,12 @@ def add_scales(scene: MapScene, scales: Scales, first_mm: float | None) -> None:
     if not any(region.any() for region in scales.regions):
         return
     scale = change_scale(_top(scales), "Cumulative volume change, %")
-    coarse = 1.3 * scales.grid.spacing[0]
     sums = [
         step
-        | {"volume": scene.volume(Image(change, scales.grid), coarse), "scale": scale}
+        | {
+            "volume": scene.volume(Image(change, scales.grid), most=most),
+            "scale": scale,
+        }
         for step, change in zip(levels, scales.cumulative, strict=True)
     ]
     note = "The change within the critical regions, summed up to this radius."
@@ -141,8 +144,8 @@ def _stack(
 
     parts = [
         sheet(0, grey),
-        svg.text(left - 10, floor, "L", "end"),
-        svg.text(left + wide + 14, floor, "R"),
+        svg.text(left - 10, floor, plane.ends[0][0], "end"),
+        svg.text(left + wide + 14, floor, plane.ends[0][1]),
         svg.line([(stem, foot), (stem, foot - 2 * rise)], "#fff", stroke_dasharray="3"),
     ]
     colours = np.array([[*rgb(CONTRACTING), 205], [0] * 4, [*rgb(EXPANDING), 205]])
@@ -173,7 +176,7 @@ def _tree(scales: Scales, findings: list[dict[str, Any]]) -> list[Markup]:
     column = {row["id"]: number for number, row in enumerate(rows)}
     across = -0.7, len(rows) - 0.3
     chart = Chart(610, 40, 385, _UPPER - 85, across, (logs[0] - 0.3, logs[-1] + 0.3))
-    parts = chart.left_axis("Radius, mm", log_marks(scales.radii_mm))
+    parts = chart.left_axis("Radius, mm", log_marks(*chart.up))
     parts += chart.bottom_axis("Finding", {n: str(id) for id, n in column.items()})
     for number, row in enumerate(rows):
         x, colour = chart.x(number), _KINDS[row["kind"]]
@@ -240,7 +243,7 @@ def _curves(scales: Scales, top: float) -> list[Markup]:
     chart = Chart(748, top + 8, 247, _SIDE - 8, across, span([*gained, *lost]))
     return [
         *chart.left_axis("Cumulative change, mm³"),
-        *chart.bottom_axis("Up to radius, mm", log_marks(scales.radii_mm)),
+        *chart.bottom_axis("Up to radius, mm", log_marks(*across)),
         *chart.curve(logs, lost, CONTRACTING),
         *chart.curve(logs, gained, EXPANDING),
     ]

@@ -14,7 +14,9 @@ from .colours import OUTLINE, Scale, rgb
 from .packing import packed
 
 _PIXELS = 400
-_ENDS = ("L", "R"), ("P", "A"), ("I", "S")
+Ends = tuple[tuple[str, str], ...]
+
+ANATOMICAL: Ends = ("L", "R"), ("P", "A"), ("I", "S")
 _MOST_VOXELS = 3_500_000  # of a scan in the page
 _MARGIN = 0.08  # of the object's length
 _GAP = 3
@@ -26,6 +28,7 @@ class Plane:
 
     grid: Grid
     axes: tuple[int, int] | None = None
+    ends: Ends = ANATOMICAL
 
     @classmethod
     def through(cls, middle: np.ndarray, directions: np.ndarray, mm: float) -> "Plane":
@@ -54,7 +57,9 @@ class Panel:
     def drawn(self, size: float) -> Markup:
         words = [svg.text(8, 19, self.title, font_weight="bold")]
         if self.plane.axes:
-            (left, right), (_, top) = (_ENDS[axis] for axis in self.plane.axes)
+            (left, right), (_, top) = (
+                self.plane.ends[axis] for axis in self.plane.axes
+            )
             words += [
                 svg.text(7, size / 2 + 5, left),
                 svg.text(size - 7, size / 2 + 5, right, "end"),
@@ -85,7 +90,17 @@ def slice_figure(
     return svg.document(title, height + (72 if scale else 0), panels, key)
 
 
-def three_planes(outline: np.ndarray, through: np.ndarray | None = None) -> list[Plane]:
+def ends_of(summary: dict[str, Any], role: str) -> Ends:
+    """What to call the ends of each axis. A stack of slices has no left."""
+    has_axes = summary["inputs"][role].get("scan", {}).get("has_axes", True)
+    if has_axes or summary["settings"]["orientation"]:
+        return ANATOMICAL
+    return tuple((f"−{axis}", f"+{axis}") for axis in "xyz")
+
+
+def three_planes(
+    outline: np.ndarray, through: np.ndarray | None = None, ends: Ends = ANATOMICAL
+) -> list[Plane]:
     """Axial, coronal and sagittal planes that frame some points."""
     width = (1 + 2 * _MARGIN) * (np.ptp(outline, axis=0).max() or 1)
     planes = []
@@ -93,7 +108,7 @@ def three_planes(outline: np.ndarray, through: np.ndarray | None = None) -> list
         middle = (outline.min(axis=0) + outline.max(axis=0)) / 2
         middle[depth] = (middle if through is None else through)[depth]
         plane = Plane.through(middle, np.eye(3)[:, [depth, up, across]], width)
-        planes.append(Plane(plane.grid, (across, up)))
+        planes.append(Plane(plane.grid, (across, up), ends))
     return planes
 
 
@@ -117,6 +132,7 @@ def tinted(grey: np.ndarray, values: np.ndarray, scale: Scale) -> np.ndarray:
 
 def outlined(pixels: np.ndarray, ids: np.ndarray, colour: str = OUTLINE) -> np.ndarray:
     edges = (ids != np.roll(ids, 1, 0)) | (ids != np.roll(ids, 1, 1))
+    edges |= np.roll(edges, -1, 0) | np.roll(edges, -1, 1)
     return np.where(edges[..., None], rgb(colour), np.atleast_3d(pixels))
 
 
@@ -158,10 +174,11 @@ def volume_scene(voxels: np.ndarray, grid: Grid) -> dict[str, Any]:
 
 
 def scans_scene(
-    scans: dict[str, Image], outline: np.ndarray, run: Run
+    scans: dict[str, Image], outline: np.ndarray, ends: Ends, run: Run
 ) -> list[dict[str, Any]]:
     grid = view_grid(outline, min(scan.grid.spacing.min() for scan in scans.values()))
     return [
-        {"name": name} | volume_scene(greys(on_grid(scan, grid, run)), grid)
+        {"name": name, "ends": ends}
+        | volume_scene(greys(on_grid(scan, grid, run)), grid)
         for name, scan in scans.items()
     ]

@@ -9,9 +9,9 @@ from ..asymmetry.sides import SideNames
 from ..geometry import Image
 from ..runtime import Run
 from . import Report
-from .asymmetry import side_title
-from .colours import BLUE_ORANGE, BLUE_RED, diverging
-from .maps import peak, template_maps
+from .asymmetry import side_title, signed_scale
+from .colours import BLUE_ORANGE, BLUE_RED, diverging, rising
+from .maps import change_scale, peak, template_maps
 from .page import render
 from .study import p_layer
 from .surfaces import Layer, surface_figure, surface_scene, thinned
@@ -27,6 +27,8 @@ def stats_report(summary: dict[str, Any], parts: dict[str, Any], run: Run) -> Re
             SideNames(summary["sides"]["named_by"]),
         )
         ends = f"{names.short[0]} stands out less", f"{names.short[0]} stands out more"
+        if summary["test"] == "1":
+            ends = signed_scale(names, 1).ends
         layers = _layers(summary, surface.values, BLUE_ORANGE, ends)
         places = {str(row["id"]): row["center_mm"] for row in clusters}
         scene = surface_scene(surface, layers, side_title(names)) | {"clusters": places}
@@ -39,6 +41,8 @@ def stats_report(summary: dict[str, Any], parts: dict[str, Any], run: Run) -> Re
     else:
         values = {name: parts[f"{name}.nii.gz"].data for name in ("effect", "p_value")}
         ids, ends = parts["clusters.nii.gz"], ("more loss", "more growth")
+        if summary["test"] == "1":
+            ends = change_scale(1).ends
         layers = _layers(summary, values, BLUE_RED, ends)
         inside = Image(values["effect"] != 0, ids.grid)
         scene, figure = template_maps(
@@ -63,10 +67,13 @@ def _layers(
     if summary["of"] == "spread":
         ends = "less scatter", "more scatter"
     label = f"Effect: {summary['contrast']}, {summary['unit']}"
+    scale = diverging(label, peak(effect), palette, ends)
+    if summary["contrast"].startswith("the range"):  # of three or more groups
+        scale = rising(label, peak(effect))
     whole = Layer(
         "Effect",
         np.where(effect == 0, np.nan, effect),
-        diverging(label, peak(effect), palette, ends),
+        scale,
         "The effect at every tested place, significant or not.",
     )
     sure = replace(

@@ -54,7 +54,7 @@ const exploreAsymmetry = (path) => exploring(async (problem) => {
 
 const exploreStudy = (path) => exploring(async (problem) => {
   const study = await unpack(await ask("study", { path }));
-  const [viewer, search] = [h("section.card.viewer"), h("section.card.viewer", { id: "query" })];
+  const [viewer, search] = [h("section.card.viewer.low"), h("section.card.viewer", { id: "query" })];
   const ranking = h("figure.card", { id: "ranking" });
   const view = await showHeatMaps(viewer, study.maps);
   const scoring = () => ({ path, alpha: alpha.input.valueAsNumber, ...marking.question });
@@ -95,10 +95,7 @@ const exploreStudy = (path) => exploring(async (problem) => {
   const query = new QueryView(search, await MeshPainter.shared(), study.gallery, find, features);
   await Promise.all([rank(), query.update()]);
   const meaning = "1 ranks by the peak alone, 0 by the extent alone. With new points the bars are a preview.";
-  return [
-    h("div.card.tools", h("div.bar", alpha, h("span.note", meaning), apply)), ranking,
-    h("h2", "Exclusions and landmarks, for all cases"),
-    h("div.card.tools", h("div.bar", marking.controls)), viewer,
-    h("h2", "Similar cases"), search, command,
-  ];
+  const tools = h("div.card.tools",
+    h("div.bar", marking.controls), h("div.bar", alpha, h("span.note", meaning), apply));
+  return [tools, viewer, ranking, h("h2", "Similar cases"), search, command];
 });

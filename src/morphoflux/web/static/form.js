@@ -103,8 +103,9 @@ function jobPage(id) {
   const [status, command, problem] = [h("p.row"), h("code.command"), h("p.problem")];
   const cancel = button("Cancel", () => attempt(() => ask("cancel", { id }), problem));
   const back = button("Back to the form", () => go("new"));
-  const page = h("div.page", title, status, stages, message, problem, h("p.row", cancel, back),
-    h("p.note", "You may close this tab; the job goes on. The same in a terminal:"), command);
+  const hint = h("span.note", "You may close this tab; the job goes on.");
+  const page = h("div.page", title, status, stages, message, problem, h("p.row", cancel, back, hint),
+    h("p.note", "The same in a terminal, from the served folder:"), command);
   page.update = (jobs) => {
     const job = jobs.find((each) => each.id === id);
     if (!job) return;
@@ -117,7 +118,7 @@ function jobPage(id) {
     message.className = job.state === "failed" ? "problem" : "note";
     message.textContent = job.message;
     if (command.textContent !== job.command) command.textContent = job.command;
-    [cancel.hidden, back.hidden] = [!isOpen, isOpen];
+    [cancel.hidden, hint.hidden, back.hidden] = [!isOpen, !isOpen, isOpen];
   };
   return page;
 }

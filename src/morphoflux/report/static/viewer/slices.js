@@ -135,7 +135,7 @@ class SliceView {
     }
     Object.assign(pen, { shadowColor: "#000", shadowBlur: 4 });
     const white = { colour: "#fff", align: "center" };
-    const ends = ["LR", "PA", "IS"];
+    const { ends } = this.scans[0];
     panel.text(ends[across][0], 18, height / 2, white);
     panel.text(ends[across][1], width - 18, height / 2, white);
     panel.text(ends[up][1], width / 2, 19, white);
