@@ -23,17 +23,17 @@ def test_a_meningioma_is_the_top_finding(data):
 
 
 @pytest.mark.parametrize(
-    "names",
+    ("names", "most"),
     [
-        ("oasis-rescan/OAS1_0379_scan1_t1", "oasis-rescan/OAS1_0379_scan2_t1"),
-        ("coil-bias/uncorrected_t1", "coil-bias/normalised_t1"),
+        (("oasis-rescan/OAS1_0379_scan1_t1", "oasis-rescan/OAS1_0379_scan2_t1"), 0.3),
+        (("coil-bias/uncorrected_t1", "coil-bias/normalised_t1"), 0.1),
     ],
 )
-def test_a_rescan_shows_no_change(data, names):
+def test_a_rescan_shows_no_change(data, names, most):
     result = measure_change(*(data / f"change/{name}.nii.gz" for name in names))
     assert result.summary["findings"] == []
     assert result.verdict == "ok"
-    assert abs(result.summary["total"]["change_percent"]) < 0.3
+    assert abs(result.summary["total"]["change_percent"]) < most
 
 
 def test_two_people_are_not_one_persons_change(data):

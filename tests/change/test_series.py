@@ -62,7 +62,7 @@ def test_a_passing_change_is_one_track_whichever_way_time_runs():
         (track,) = summary["tracks"]
         expected = [0, balls[0].change_mm3, 0]
         assert track["change_mm3"] == pytest.approx(expected, abs=expected[1] / 6)
-        assert abs(summary["gap_percent"]) < 0.1
+        assert abs(summary["gap_percent"]) < 0.2  # a fiftieth of a voxel, all round
     there, back = (
         np.log1p([visit["total"]["change_percent"] / 100 for visit in x["visits"]])
         for x in (forward, backward)

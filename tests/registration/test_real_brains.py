@@ -37,3 +37,14 @@ def test_a_mouse_head_in_any_pose_meets_the_template(data, strain):
     carried = result.apply(heads / f"landmarks/{strain}.mrk.json", "fixed")
     truth = morphoflux.load(heads / "template/45_LM-skull.mrk.json")
     assert np.linalg.norm(carried.points - truth.points, axis=1).mean() < 0.4  # mm
+
+
+def test_a_coils_shading_moves_nothing(data):
+    scans = [
+        morphoflux.load(data / f"change/coil-bias/{name}_t1.nii.gz")
+        for name in ("uncorrected", "normalised")
+    ]
+    points = scans[1].grid.to_world(np.argwhere(scans[1].data > 150)[::100])
+    marks = morphoflux.Landmarks(points, ("",) * len(points))
+    carried = morphoflux.register(*scans).apply(marks, "moving").points
+    assert np.linalg.norm(carried - points, axis=1).mean() < 0.3  # mm, of 2 a voxel

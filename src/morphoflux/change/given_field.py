@@ -6,6 +6,7 @@ from ..errors import InputError
 from ..fields import (
     depth_in_box,
     displacement,
+    from_cells,
     in_cells,
     resample,
     resample_displaced,
@@ -95,8 +96,7 @@ def logarithm(
     steps, best = in_cells(shift), (shift, np.inf)
     for done in range(_MOST_ROUNDS):
         velocity = faded(steps, grid)
-        mapping = Mapping(eye, eye, velocity)
-        reached = displacement(mapping, grid, run).vectors
+        reached = displacement(Mapping(eye, eye, velocity), grid, run).vectors
         misses = in_cells(VectorField(shift.vectors - reached, grid))
         sizes = np.linalg.norm(misses[inside], axis=-1)
         miss = float(np.quantile(sizes, 0.999))
@@ -105,7 +105,7 @@ def logarithm(
             best = velocity, miss
         if miss < _SETTLED or not is_gaining:
             break
-        back = displacement(mapping.to_halfway().inverse(), grid, run)
+        back = from_cells(steps / -2, grid)
         for axis in range(3):
             part = Image(np.asfortranarray(misses[..., axis]), grid)
             steps[..., axis] += resample_displaced(part, back, eye, run).data

@@ -40,7 +40,7 @@ def _template(offsets: np.ndarray, radius: float) -> np.ndarray:
 
 
 class ImageTests(Tests):
-    response = 0.6
+    response = 0.8  # as measured on planted balls
 
     def __init__(
         self,

@@ -14,6 +14,8 @@ _RESCAN_SLACK = 1.5  # a later visit differs more from the baseline than a resca
 _FREQUENCIES = 48  # steps up to the cells' Nyquist frequency
 _NEIGHBOURHOOD = 3.0  # radii, over which the noise is taken to be alike
 _LEAST_ERROR = 0.001  # of a log change; a smooth field still has its grid's errors
+_FREEDOM = 16  # of the local noise; it gives the tails that rescans show
+_BALL_PEAK = 0.795  # of its log change, in its own band
 _ROUGHNESS = 1.6  # the SD of the slope of z, per radius
 
 
@@ -80,8 +82,6 @@ def _squared(spectrum: np.ndarray) -> np.ndarray:
 class FieldTests(Tests):
     """Each band of the divergence against the curl around it: for want of the scans."""
 
-    response = 0.795  # the peak of a ball's own band
-
     def __init__(
         self, velocity: VectorField, region: np.ndarray, radii: list[float], run: Run
     ) -> None:
@@ -96,8 +96,14 @@ class FieldTests(Tests):
             spread = _spread((level / error)[region])
             error *= np.clip(spread, 1, 3)
             resels = (_ROUGHNESS / radius) ** 3 * np.count_nonzero(region)
-            tests.append(BallTest(radius, 1, level / error * region, error, resels))
+            # Wallace's approximation of the normal value for Student's t.
+            z = np.sqrt((_FREEDOM - 0.5) * np.log1p((level / error) ** 2 / _FREEDOM))
+            tests.append(
+                BallTest(radius, 1, z * np.sign(level) * region, error, resels)
+            )
         super().__init__(tests)
+        needed = np.sqrt(_FREEDOM * np.expm1(self.threshold**2 / (_FREEDOM - 0.5)))
+        self.response = _BALL_PEAK * self.threshold / needed
 
 
 def _spread(values: np.ndarray) -> float:

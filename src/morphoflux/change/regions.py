@@ -1,5 +1,6 @@
 """Parts of the baseline, and the change in each with its interval."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from .noise import Noise
 
 _DRIFT = 0.005  # the SD of a whole organ's log volume between scanning days
 _RECOVERY = 0.1  # the SD of the share of a true change that a fit recovers
+_MOST_EXCESS = 0.15  # the SD of what an outline takes in beyond the true change
 _Z_95 = 1.96
 
 
@@ -33,11 +35,15 @@ class Region:
     shares: np.ndarray
     """How much of each voxel in the box belongs to it."""
     noise_mm3: float
+    outline_error: float
+    """The SD of the change that its outline misses, as a share of what it holds."""
 
     @classmethod
-    def of(cls, box: Box, shares: Image, noise: Noise, run: Run) -> "Region":
+    def of(
+        cls, box: Box, shares: Image, noise: Noise, run: Run, outline_error: float = 0
+    ) -> "Region":
         error = noise.error(reduced(shares.row_major(), noise.width, run))
-        return cls(box, shares.data, error)
+        return cls(box, shares.data, error, outline_error)
 
     def amount(self, gains: Image) -> Amount:
         """``gains`` holds each voxel's volume ratio less one."""
@@ -46,9 +52,15 @@ class Region:
         if volume == 0:
             return Amount()
         change = size * float(np.sum(gains.data[self.box] * self.shares, dtype=float))
-        errors = self.noise_mm3, _DRIFT * volume, _RECOVERY * change
-        reach = _Z_95 * float(np.linalg.norm(errors))
-        low, high = max(change - reach, -volume), change + reach
+        error = math.hypot(self.noise_mm3, _DRIFT * volume, _RECOVERY * change)
+        ends = [
+            change + way * math.copysign(_Z_95 * math.hypot(error, share * change), change)
+            for way, share in (
+                (1, self.outline_error),
+                (-1, min(self.outline_error, _MOST_EXCESS)),
+            )
+        ]
+        low, high = max(min(ends), -volume), max(ends)
         percent, least, most = (100 * x / volume for x in (change, low, high))
         return Amount(volume, change, percent, low, high, least, most)
 

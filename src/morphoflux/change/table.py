@@ -44,7 +44,8 @@ def measure_spots(
     for spot in spots:
         box, inside = _voxels_of(spot, halfway, cells, gains.grid, run)
         shares = Image(inside & searched[box], gains.grid.cropped(box))
-        regions[spot] = Region.of(box, shares, noise, run)
+        missed = 0.1 + 2 / max(spot.z, 4)  # a faint finding is cut short
+        regions[spot] = Region.of(box, shares, noise, run, missed)
         amount = regions[spot].amount(gains)
         if (amount.change_mm3 or 0) * spot.peak.sign > 0:
             amounts[spot] = amount
