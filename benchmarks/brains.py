@@ -21,7 +21,14 @@ import morphoflux
 
 HERE = Path(__file__).resolve().parent
 PAIRS = ["1000:1001", "1002:1003", "1006:1119"]
-PEERS = {"greedy": "run_greedy.py", "ants": "run_ants.py"}
+PEERS = {
+    "greedy": ["run_greedy.py"],
+    "ants": ["run_ants.py"],
+    "elastix": ["run_elastix.py"],
+    "greedy-tuned": ["run_greedy.py", "tuned"],
+    "ants-cc": ["run_ants.py", "cc"],
+}
+OURS = {"morphoflux": [], "accurate": ["--preset", "accurate"]}
 PEER_PACKAGES = ["picsl-greedy==1.4.0.3", "antspyx==0.6.3"]
 LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 FEWEST_VOXELS = 100
@@ -95,38 +102,59 @@ def round_trip(folder, labels):
     return np.linalg.norm(back.points - points, axis=1).max()
 
 
+def cropped(scan, labels, folder):
+    """Copies with a margin of 8 voxels around the brain."""
+    box = morphoflux.load(scan).box(8)
+    for path in (scan, labels):
+        morphoflux.write(folder / path.name, morphoflux.load(path).cropped(box))
+    return folder / scan.name, folder / labels.name
+
+
 def line(pair, tool, seconds, memory, dice, roughness, folds):
     figures = f"{seconds:8.1f}{memory:6.2f}{dice:8.4f}{roughness:9.3f}{folds:7.0f}"
-    print(f"{pair:11}{tool:12}{figures}", flush=True)
+    print(f"{pair:11}{tool:13}{figures}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=HERE.parents[1] / "shared/data")
     parser.add_argument("--pairs", nargs="+", default=PAIRS, metavar="FIXED:MOVING")
-    parser.add_argument("--peers", nargs="*", default=list(PEERS), choices=PEERS)
+    parser.add_argument("--peers", nargs="*", default=["greedy", "ants"], choices=PEERS)
+    parser.add_argument("--cropped", action="store_true", help="crop the files first")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     python, threads = peer_python(HERE / ".peers"), arguments.threads
     ours = [sys.executable, "-m", "morphoflux"]
-    rows = {tool: [] for tool in ["morphoflux", *arguments.peers]}
+    rows = {tool: [] for tool in [*OURS, *arguments.peers]}
     with tempfile.TemporaryDirectory() as scratch:
         timed([*ours, "demo", "--quiet", "-o", scratch])  # compiles the kernels
-        print(f"{'pair':11}{'tool':12}{'s':>8}{'GB':>6}{'Dice':>8} SD(ln J)  folds")
+        print(f"{'pair':11}{'tool':13}{'s':>8}{'GB':>6}{'Dice':>8} SD(ln J)  folds")
         for number, pair in enumerate(arguments.pairs):
             scans, labels = (
                 [arguments.data / f"brains/{n}_{kind}.nii.gz" for n in pair.split(":")]
                 for kind in ("t1", "labels")
             )
+            if arguments.cropped:
+                both = (
+                    cropped(*x, Path(scratch)) for x in zip(scans, labels, strict=True)
+                )
+                scans, labels = zip(*both, strict=True)
             for tool, found in rows.items():
                 folder = Path(scratch, f"{tool}-{number}")
                 folder.mkdir()
                 if tool in PEERS:
-                    script = HERE / "peers" / PEERS[tool]
-                    command = [python, script, *scans, folder, threads]
+                    script, *mode = PEERS[tool]
+                    command = [
+                        python,
+                        HERE / "peers" / script,
+                        *scans,
+                        folder,
+                        threads,
+                        *mode,
+                    ]
                 else:
                     command = [*ours, "register", *scans, "-o", folder, "--quiet"]
-                    command += ["--threads", threads]
+                    command += ["--threads", threads, *OURS[tool]]
                 found.append((*timed(command), *judged(folder, *labels)))
                 line(pair, tool, *found[-1])
             folder = Path(scratch, f"morphoflux-{number}")
@@ -138,7 +166,8 @@ def main():
     for tool, mean in means.items():
         line("mean", tool, *mean)
     for tool in arguments.peers:
-        print(f"{means[tool][0] / means['morphoflux'][0]:.1f} times as fast as {tool}")
+        default, accurate = (means[tool][0] / means[ours][0] for ours in OURS)
+        print(f"{default:.1f} times as fast as {tool}; {accurate:.1f} when accurate")
 
 
 if __name__ == "__main__":

@@ -237,7 +237,7 @@ def greedy(data, _):
     with tempfile.TemporaryDirectory() as folder:
 
         def fit(*scans):
-            command = [python, script, *scans, folder, str(os.cpu_count()), "6"]
+            command = [python, script, *scans, folder, str(os.cpu_count()), "rigid"]
             subprocess.run(command, check=True, capture_output=True)
             return Path(folder, "warp.nii.gz")
 

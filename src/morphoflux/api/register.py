@@ -41,6 +41,8 @@ def register(
     """
     settings = RegisterOptions(**options)
     recipe = Recipe(transform=settings.transform, metric=settings.metric)
+    if settings.preset == "accurate":
+        recipe = replace(recipe, iterations=(30, 60, 100), velocity_smoothing=0.32)
     with open_case(settings, progress) as case:
         run = case.run
         target, source = case.read_images(fixed=fixed, moving=moving)

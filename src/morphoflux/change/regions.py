@@ -54,7 +54,8 @@ class Region:
         change = size * float(np.sum(gains.data[self.box] * self.shares, dtype=float))
         error = math.hypot(self.noise_mm3, _DRIFT * volume, _RECOVERY * change)
         ends = [
-            change + way * math.copysign(_Z_95 * math.hypot(error, share * change), change)
+            change
+            + way * math.copysign(_Z_95 * math.hypot(error, share * change), change)
             for way, share in (
                 (1, self.outline_error),
                 (-1, min(self.outline_error, _MOST_EXCESS)),

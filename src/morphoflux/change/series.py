@@ -125,7 +125,9 @@ def _on_baseline(
     ends = moved(path.linear, starts + path.shift.vectors[shares.data])
     centre = starts[np.linalg.norm(ends - finding.center_mm, axis=1).argmin()]
     box = shares.box()
-    region = Region.of(box, shares.cropped(box), direct.noise, run, finding.region.outline_error)
+    region = Region.of(
+        box, shares.cropped(box), direct.noise, run, finding.region.outline_error
+    )
     return replace(finding, center_mm=centre.tolist(), region=region)
 
 

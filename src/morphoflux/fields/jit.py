@@ -9,11 +9,12 @@ import os
 import pkgutil
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from pickle import UnpicklingError
+from subprocess import DEVNULL, Popen
 from typing import Annotated, Any
 
 import numba
@@ -51,6 +52,7 @@ class Kernel:
 
     def __init__(self, function: Callable[..., None]) -> None:
         self._function = function
+        self.name = f"{function.__module__}.{function.__name__}"
         self._compiled: Callable[..., None] | None = None
         _KERNELS.append(self)
 
@@ -93,16 +95,33 @@ def cache_folder() -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
+def _all_kernels() -> list[Kernel]:
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        import_module(f"{__package__}.{module.name}")
+    return sorted(_KERNELS, key=lambda kernel: kernel.name)
+
+
+def compile_backwards() -> None:
+    """Fill the cache from the other end, in a second process."""
+    for kernel in reversed(_all_kernels()):
+        kernel.compile()
+
+
 def compile_kernels(run: Run) -> None:
     """Compile every kernel under a progress bar, unless an earlier run has."""
     folder = cache_folder()
     if folder and (folder / "complete").exists():
         return
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        import_module(f"{__package__}.{module.name}")
-    with run.stage("Compiling (first run only)"):
-        for done, kernel in enumerate(_KERNELS):
-            run.advance(done / len(_KERNELS))
+    kernels = _all_kernels()
+    with run.stage("Compiling (first run only)"), ExitStack() as stack:
+        if folder and run.threads > 1:  # Numba compiles on one thread only
+            code = f"import {__name__} as jit; jit.compile_backwards()"
+            with suppress(OSError):
+                other = Popen([sys.executable, "-Pc", code], stderr=DEVNULL)
+                stack.enter_context(other)
+                stack.callback(other.kill)
+        for done, kernel in enumerate(kernels):
+            run.advance(done / len(kernels))
             kernel.compile()
     if folder:
         with suppress(OSError):

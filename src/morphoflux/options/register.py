@@ -21,6 +21,8 @@ class RegisterOptions(Options):
     metric
         How the scans are compared: local correlation, squared difference, or mutual
         information for scans of different contrast.
+    preset
+        accurate fits longer and follows finer detail.
     mask
         Compare only this part of the fixed scan.
     exclude
@@ -35,6 +37,7 @@ class RegisterOptions(Options):
 
     transform: Transform = "deformable"
     metric: MetricName = "correlation"
+    preset: Literal["default", "accurate"] = "default"
     mask: Source | None = None
     exclude: Source | None = None
     moving_mask: Source | None = None
