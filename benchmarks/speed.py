@@ -1,4 +1,4 @@
-"""Times every command as a whole process and as a call, and says where the time goes."""
+"""Times each command as a process and as a call, and says where the time goes."""
 
 import argparse
 import json
@@ -92,9 +92,8 @@ def threads(data, work):
         words = [name, *inputs, "-o", work / name, "--overwrite", "--threads"]
         one, two = (best([*words, n]) for n in "12")
         whole, fit = one.total() / two.total(), "Deformable fit"
-        print(
-            f"{name}, {what}: two threads gain {whole:.2f}; {one[fit] / two[fit]:.2f} in the fit"
-        )
+        gains = f"{whole:.2f} in all, {one[fit] / two[fit]:.2f} in the fit"
+        print(f"{name}, {what}: two threads gain {gains}")
 
 
 def first_run(data, work):
