@@ -2,7 +2,7 @@
 
 python benchmarks/files.py start
 python benchmarks/files.py stack FOLDER [SIDE]   FOLDER takes 2.5 GB for 2000 slices
-python benchmarks/files.py growth FOLDER
+python benchmarks/files.py growth FOLDER [heads|scan|meshes]
 """
 
 import json
@@ -123,7 +123,7 @@ def stack(folder, side=2000):
         )
 
 
-def growth(folder):
+def growth(folder, only=""):
     """Each command on the usual input, and on one with ten times as much or more."""
     folder, jaws = Path(folder), jaw_pair()
     folder.mkdir(parents=True, exist_ok=True)
@@ -133,7 +133,9 @@ def growth(folder):
         return [pair.baseline, pair.followup]
 
     def scan(finer):
-        return [grey_scan(list(laid_side_by_side(jaws)), 0.07 / finer)]
+        return [
+            grey_scan(list(laid_side_by_side(jaws)), 0.07 / finer**1.13)
+        ]  # for its margin
 
     def meshes(finer):
         for mesh in (jaws.left, jaws.right):
@@ -148,6 +150,8 @@ def growth(folder):
         ("asymmetry {}", scan, ".nii"),
         ("asymmetry --left {} --right {}", meshes, ".ply"),
     ):
+        if only not in make.__name__:
+            continue
         rows = []
         for finer in (1, 10 ** (1 / 3)):
             paths = [folder / f"{make.__name__}{finer:.0f}{n}{suffix}" for n in "ab"]

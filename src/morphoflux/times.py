@@ -15,7 +15,9 @@ _YEARS = {
     "mos?|months?": 1 / 12,
     "y|yrs?|years?": 1.0,
 }
-_CLOCK = re.compile(r"[t ,]+\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)? ?(z|utc|[+-][\d:]+)?$")
+_CLOCK = re.compile(
+    r"[t ,]{1,3}\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)? ?(z|utc|[+-][\d:]+)?$"
+)
 _PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
 # A whole set of dates is read in one of these orders, and has to tell which.
 _ORDERS = (("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",))

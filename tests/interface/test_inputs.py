@@ -143,6 +143,14 @@ def test_reduced_labels_stay_labels_and_none_is_cropped_away():
     )
 
 
+def test_a_small_mask_is_kept_at_any_working_size():
+    mask = Image(BALL, SCAN.grid)
+    with open_case(Options(voxel=6), None) as case:
+        (scan,) = case.read(scan=SCAN)
+        placed = read_drawn(case, "mask", mask.cropped(mask.box()), scan)
+    assert placed.data.sum() * scan.grid.voxel_mm3 == pytest.approx(4189, rel=0.15)
+
+
 def test_info_tells_what_is_known_and_what_is_not(tmp_path, capfd):
     stack = save_slices(tmp_path / "s", SCAN.data)
     status, out, _ = command(capfd, "info", stack)

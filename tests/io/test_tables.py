@@ -130,6 +130,10 @@ def test_what_is_ambiguous_is_refused_with_its_line(saved, text, message):
         table.years("time"), table.numbers("mass")
 
 
+def test_dates_with_points_are_no_numbers(saved):
+    assert not saved(SAVED["dots"]).holds_numbers("time")
+
+
 def test_a_unit_may_stand_in_the_column_name(saved):
     table = saved(dated("0", "6", "18").replace("time", "Time (months)"))
     assert table.years("time") == pytest.approx([0, 0.5, 1.5])

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -133,8 +133,11 @@ class Case:
         """Read the voxels, and keep what there is to say of them."""
         if not scans:
             return {}
+        options = self.options
+        if all(role.endswith(_DRAWN) for role in scans):  # a small mark must not vanish
+            options = replace(options, voxel=None)
         images, voxel = read_working(
-            list(scans.values()), list(grids.values()), self.options, self.run
+            list(scans.values()), list(grids.values()), options, self.run
         )
         for (role, scan), image in zip(scans.items(), images, strict=True):
             notes, doubts = list(scan.notes), list(doubts_about(scan, grids[role]))

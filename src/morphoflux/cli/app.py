@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 from cyclopts import CycloptsError
@@ -28,7 +29,8 @@ def main(words: list[str] | None = None) -> NoReturn:
     # Our matrices are tiny, and idle BLAS threads spin on the cores that we need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A cluster's time limit, or `kill`, then tidies up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(ValueError):  # only the main thread may
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = app(
             _join_spacing(sys.argv[1:] if words is None else words), exit_on_error=False

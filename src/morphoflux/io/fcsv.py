@@ -68,7 +68,7 @@ def _named_cells(line: int, cells: list[str], titles: list[str]) -> dict[str, st
 
 
 def _setting(text: str, key: str) -> str | None:
-    found = re.search(rf'^[\s"]*#\s*{key}\s*=(.*)', text.lower(), re.MULTILINE)
+    found = re.search(rf'^[ \t"]*#\s*{key}\s*=(.*)', text.lower(), re.MULTILINE)
     return found[1].strip(f' "{DELIMITERS}') if found else None
 
 

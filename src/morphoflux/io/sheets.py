@@ -26,7 +26,7 @@ _TITLE_ROWS = 100
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
-_NUMBER_LIKE = re.compile(r"[+-]?[.,]?\d[\d.,' ]*([eE][+-]?\d+)?")
+_NUMBER_LIKE = re.compile(r"(?!\d+\.\d\d?\.)[+-]?[.,]?\d[\d.,' ]*([eE][+-]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ ',.])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?")
 _WITH_UNIT = re.compile(r"(\w+?)(?: ?[(\[](.+)[)\]]|[ _]([nuµμmc]?m))")
@@ -64,9 +64,7 @@ class Sheet:
     def years(self, column: str, unit: str | None = None) -> list[float]:
         """Dates or durations in years. Only their differences mean anything."""
         words = self.text(column)
-        if self.holds_numbers(column) and not any(
-            word.count(".") > 1 for word in words
-        ):
+        if self.holds_numbers(column):
             self._require_one_decimal_mark(column)
         places = [self.where(row) for row in range(len(self))]
         return in_years(words, self.units.get(column, unit), places)

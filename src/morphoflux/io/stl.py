@@ -47,7 +47,7 @@ def _corners_in(text: str) -> np.ndarray:
         raise damaged("its length does not match its number of triangles")
     if "endsolid" not in text[text.rfind("endfacet") + 1 :]:
         raise EOFError
-    corners = re.findall(r"^\s*vertex\s+(\S+)\s+(\S+)\s+(\S+)", text, re.MULTILINE)
+    corners = re.findall(r"^[ \t]*vertex\s+(\S+)\s+(\S+)\s+(\S+)", text, re.MULTILINE)
     if len(corners) != 3 * text.count("endfacet"):
         raise damaged("a facet has not three corners")
     return np.array(corners, float)

@@ -25,7 +25,7 @@ _TYPES |= {
     f"unsigned_{name}": _TYPES[name] for name in ("char", "short", "int", "long")
 }
 _CELLS = ("vertices", "lines", "polygons", "triangle_strips")
-_WORDS = re.compile(rb"\n\s*(?!nan|inf)[a-z_]", re.IGNORECASE)
+_WORDS = re.compile(rb"\n[ \t]*(?!nan|inf)[a-z_]", re.IGNORECASE)
 
 
 def read(path: Path, stated: Stated) -> Surface:
