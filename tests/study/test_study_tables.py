@@ -7,7 +7,7 @@ from studies import command, write_blank
 from morphoflux import InputError
 from morphoflux.options import AsymmetryStudyOptions, ChangeStudyOptions
 from morphoflux.study.entries import folder_name
-from morphoflux.study.run import cohort_of
+from morphoflux.study.plan import cohort_of
 
 OPTIONS = {"asymmetry": AsymmetryStudyOptions, "change": ChangeStudyOptions}
 

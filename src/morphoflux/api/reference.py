@@ -96,8 +96,8 @@ class Frozen:
                 f"--reference {name} has no asymmetry scores. Give an asymmetry study "
                 "in which some cases did not fail."
             )
-        preset = summary["settings"].get("preset")
-        if preset != getattr(options, "preset", None):
+        preset = summary["settings"]["preset"]
+        if preset != options.preset:
             raise InputError(f"{name} was made with --preset {preset}. Give that too.")
         template = study.template
         excluded = np.flatnonzero(flagged(template, EXCLUDED)).tolist()

@@ -98,7 +98,7 @@ class StudyResult(Result, kind="study"):
             self.summary["reference"]["scales"][by],
             names,
             [ids.index(row["id"])],
-            as_paper=settings.get("preset") == "paper",
+            as_paper=settings["preset"] == "paper",
         )
         found = pd.DataFrame({"id": ids, "distance": [float(f"{x:.6g}") for x in gaps]})
         found = found[found["id"] != row["id"]]

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..fields import local_mean
 from ..fields.enhance import enhanced
 from ..geometry import Image, Surface
+from ..runtime import Run
 from ..surfaces import connected_parts, edges_of, vertex_areas
 
 
@@ -60,3 +62,12 @@ class Places:
         alike = (kinds[one] != 0) & (kinds[one] == kinds[self.neighbours])
         parts = connected_parts(len(kinds), links[alike])
         return [np.flatnonzero(parts == part) for part in np.unique(parts[kinds != 0])]
+
+
+def blur(values: np.ndarray, mask: Image, width_mm: float, run: Run) -> None:
+    """Smooth each row of (cases, marked voxels) in place, to a FWHM. NaN is missing."""
+    sigma = width_mm / mask.grid.spacing / np.sqrt(8 * np.log(2))
+    volume, seen = np.zeros((2, *mask.grid.shape), np.float32)
+    for row in values:
+        volume[mask.data], seen[mask.data] = np.nan_to_num(row), np.isfinite(row)
+        row[:] = local_mean(volume, seen, sigma[0], run)[mask.data] + 0 * row

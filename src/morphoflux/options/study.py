@@ -154,6 +154,9 @@ class StatsOptions:
         Compare the cases' values, or how far they stray from their group's mean.
     blocks
         A column, such as litter, whose cases are not independent.
+    smoothing
+        For change, the width in mm (FWHM) by which each case's map is blurred; by
+        default four voxels of the template, which is 8 mm in a brain.
     permutations
         How many to draw.
     seed
@@ -166,12 +169,14 @@ class StatsOptions:
     test: str | None = None
     of: Literal["mean", "spread"] = "mean"
     blocks: str | None = None
+    smoothing: float | None = None
     permutations: int = 5000
     seed: int = 0
     threads: int | None = None
 
     def __post_init__(self) -> None:
         require_positive("threads", self.threads)
+        require_positive("smoothing", self.smoothing or None)
         if self.of not in ("mean", "spread"):
             raise InputError(f"--of cannot be {self.of!r}. Choose mean or spread.")
         if self.seed < 0:

@@ -29,13 +29,14 @@ from ..options import AsymmetryStudyOptions
 from ..runtime import Run
 from ..surfaces import vertex_areas
 from .asymmetry_group import summed_up
-from .entries import Cohort
+from .entries import Cohort, Entry
 from .marks import PLACES, marks_on_template
 from .ratings import rated
 from .rows import Notes, note_of
 from .state import Job, Study, key_of
 
 _SEED, _TEMPLATE = "state/seed.ply", "state/template.ply"
+_MOST_SEEDS = 3
 _MEASURES = "mean_mm", "max_mm", "u_max_mm", "asymmetric_share", "volume_ratio"
 
 
@@ -63,9 +64,10 @@ def check(cohort: Cohort, options: AsymmetryStudyOptions) -> None:
 def run(study: Study) -> tuple[dict[str, Any], Parts]:
     options, stage = study.options, study.run.stage
     frozen = options.reference and Frozen.read(options.reference, options)
-    scoring = {name: getattr(options, name) for name in ("align", "landmark_radius")}
+    scoring = {"align": options.alignment, "landmark_radius": options.landmark_radius}
     if frozen:
         scoring = {name: frozen.summary["settings"][name] for name in scoring}
+    study.resolved = scoring
     is_marked = any(
         at is not None for at in (frozen, options.landmarks, options.exclude)
     )
@@ -81,6 +83,7 @@ def run(study: Study) -> tuple[dict[str, Any], Parts]:
         placed = study.do(
             "places", _place, usable, key, template=_TEMPLATE, file=PLACES
         )
+    study.require_a_match(placed)
     usable = [entry for entry in usable if entry.name in placed]
     with stage("Scoring"):
         template = _mesh(study.folder / _TEMPLATE, study.single)
@@ -132,19 +135,30 @@ def _make_template(study: Study, fitted: Notes, frozen: Frozen | None) -> str:
     elif own:
         template = as_template(_own_template(study), study.run)
     else:
-        sizes = [list(fitted[at.name]["sizes"]["right"].values()) for at in members]
-        typical = study.job(members[most_typical(np.array(sizes))])
-        seed = as_template(_result(typical.case).surface, study.run)
-        _write_mesh(study.folder / _SEED, seed, study.single)
-        notes = study.do("seed", _place, members, key, template=_SEED, file="seed.npz")
-        alike = [
-            at for at in members if at.name in notes and not notes[at.name]["misfit"]
-        ]
-        shapes = (np.load(study.job(at).carried / "seed.npz")["mapped"] for at in alike)
-        template = mean_shape(seed, shapes) if alike else seed
+        template = _mean_of(study, members, fitted)
     _write_mesh(study.folder / _TEMPLATE, template, study.single)
     study.remember(template=key)
     return key
+
+
+def _mean_of(study: Study, members: list[Entry], fitted: Notes) -> Surface:
+    """The seed may itself be the odd one, such as a pair whose sides were swapped."""
+    tried: list[tuple[int, Surface]] = []
+    others = members
+    while others and len(tried) < _MOST_SEEDS:
+        sizes = [list(fitted[at.name]["sizes"]["right"].values()) for at in others]
+        typical = others[most_typical(np.array(sizes))]
+        seed = as_template(_result(study.job(typical).case).surface, study.run)
+        _write_mesh(study.folder / _SEED, seed, study.single)
+        given = {"template": _SEED, "file": "seed.npz"}
+        notes = study.do("seed", _place, others, typical.key, **given)
+        alike = [at for at in others if notes.get(at.name, {}).get("misfit") == ""]
+        shapes = (np.load(study.job(at).carried / "seed.npz")["mapped"] for at in alike)
+        tried.append((len(alike), mean_shape(seed, shapes) if alike else seed))
+        others = [at for at in others if at not in (*alike, typical)]
+        if len(alike) >= len(others):
+            break
+    return max(tried, key=lambda found: found[0])[1]
 
 
 def _write_mesh(path: Path, surface: Surface, options: dict[str, Any]) -> None:

@@ -53,6 +53,7 @@ def check(cohort: Cohort, options: ChangeStudyOptions) -> None:
 def run(study: Study) -> tuple[dict[str, Any], Parts]:
     stage, transport = study.run.stage, study.options.transport
     by_ladder = study.as_paper if transport == "auto" else transport != "push"
+    study.resolved = {"transport": "ladder" if by_ladder else "push"}
     with stage("Cases"):
         fitted = study.do("case", _fit, study.cohort.entries, "")
     if not study.members(fitted):
@@ -62,6 +63,7 @@ def run(study: Study) -> tuple[dict[str, Any], Parts]:
     with stage("Carrying"):
         cases = [entry for entry in study.usable(fitted) if not entry.repeat]
         placed = study.do("carried", _carry, cases, key, by_ladder=by_ladder)
+    study.require_a_match(placed)
     study.workers.close()
     with stage("Group"):
         return summed_up(study, fitted, placed, _image(study.folder / _TEMPLATE))

@@ -13,10 +13,11 @@ from ..errors import InputError
 from ..options import Options
 from ..runtime import Run
 from .entries import Cohort, Entry, id_problems, refuse
-from .state import key_of
+from .state import key_of, read_json
 
 _BASE_BYTES = 1.2e9  # a worker and its fit, whatever the size of the scans
 _MOST_BYTES = 8e9  # scans that would need more are reduced
+_OF_A_RESULT = "reference", "landmarks", "alignment"
 
 
 def checked(
@@ -88,7 +89,8 @@ class Digests:
 
     def of(self, path: str) -> str:
         if (record := Path(path) / store.RECORD).is_file():
-            return key_of(record.read_bytes())
+            content = read_json(record)  # a study's grows, but not its reference
+            return key_of(*(content.get(key) for key in _OF_A_RESULT))
         stats = [file.stat() for file in io.files_of(path)]
         mark = key_of([(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats])
         earlier = self.known.get(path) or self._earlier.get(path)

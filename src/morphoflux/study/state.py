@@ -91,6 +91,9 @@ def _stamped(step: Step, name: str, key: str, job: Job, run: Run) -> dict[str, A
     """A step is done once its note is there, so that goes first and comes last."""
     if not (job.study / STATE).exists():
         raise InputError(f"Its worker cannot see {job.study}. Use a shared disk.")
+    earlier = read_json(job.carried / f"{name}.json")
+    if earlier.get("key") == key and (job.case / store.RECORD).exists():
+        return earlier  # its worker was lost before it could tell
     job.carried.mkdir(parents=True, exist_ok=True)
     for stale in job.carried.glob("*.json" if name == "case" else f"{name}.json"):
         stale.unlink()
@@ -114,6 +117,8 @@ class Study:
     workers: Workers
     failures: dict[str, str] = field(default_factory=dict)
     """Why a case has no result, by `Entry.name`."""
+    resolved: dict[str, Any] = field(default_factory=dict)
+    """What the defaults of some options became."""
 
     @property
     def is_frozen(self) -> bool:
@@ -121,7 +126,7 @@ class Study:
 
     @property
     def as_paper(self) -> bool:
-        return self.single.get("preset") == "paper"
+        return self.single["preset"] == "paper"
 
     def remember(self, **items: Any) -> None:
         self.state.update(items)
@@ -152,6 +157,14 @@ class Study:
             else:
                 notes[job.entry.name] = note
         return notes
+
+    def require_a_match(self, placed: dict[str, dict[str, Any]]) -> None:
+        """If no case is like the template, it is the template that is wrong."""
+        misfits = {name: note["misfit"] for name, note in placed.items()}
+        if misfits and all(misfits.values()):
+            name, reason = next(iter(misfits.items()))
+            mend = "Add --rebuild." if self.is_frozen else "Check --template."
+            raise InputError(f"No case fits the template. {name}: {reason} {mend}")
 
     def usable(self, notes: dict[str, dict[str, Any]]) -> list[Entry]:
         return [

@@ -18,7 +18,7 @@ from ..api.study_result import (
 )
 from ..cohort.design import Design, columns_used, design_of, terms_of
 from ..cohort.permutation import ALPHA, LEAST_SEEN, Tested, deviations, permutation_test
-from ..cohort.places import Places
+from ..cohort.places import Places, blur
 from ..errors import InputError
 from ..fields import compile_kernels
 from ..geometry import Image
@@ -28,6 +28,7 @@ from ..runtime import Progress, Run
 from .change_group import LABELS, carried_values, label_at
 from .rows import Row, columns, counted
 
+_SMOOTHING_VOXELS = 4
 _OWN_COLUMNS = "centroid_size_mm", "volume_mm3", "years"
 _NUMBER = re.compile(r"[+-]?[\d.,]+")
 
@@ -55,11 +56,14 @@ def run_stats(
     if settings.of == "spread" and design.is_one_sample:
         raise InputError("--of spread compares groups. Give --test a column.")
     analysis = source.summary["analysis"]
+    width = _smoothing(source, settings.smoothing)
     with Run(settings.threads, progress) as run:
         compile_kernels(run)
         with run.stage("Reading"):
-            read = _on_surface if analysis == "asymmetry" else _in_volume
-            values, places, parts_of = read(source, rows)
+            if analysis == "asymmetry":
+                values, places, parts_of = _on_surface(source, rows)
+            else:
+                values, places, parts_of = _in_volume(source, rows, width, run)
         if not len(places.points):
             raise InputError(
                 f"The cases of {source.folder} share no part of the template."
@@ -103,7 +107,7 @@ def run_stats(
         "clusters": clusters,
         "inputs": {"study": {"path": str(record), "sha256": io.digest_of([record])}},
         "settings": vars(settings)
-        | {"model": model, "test": test, "threads": run.threads}
+        | {"model": model, "test": test, "smoothing": width, "threads": run.threads}
         | {"scale": source.summary["settings"]["scale"]},
     }
     summary["headline"] = _headline(summary, design)
@@ -113,6 +117,25 @@ def run_stats(
     )
     report = partial(stats_report, summary, parts)
     return StatsResult(record_of(summary), {REPORT: report, **parts})
+
+
+def _smoothing(study: StudyResult, width: float | None) -> float:
+    """Single voxels are noisy, and no template matches everyone to a voxel."""
+    if study.summary["analysis"] == "asymmetry":
+        if width:
+            raise InputError(
+                "--smoothing is for change. Surface maps are smooth already."
+            )
+        return 0.0
+    if width is not None and width > study.summary["length_mm"]:
+        raise InputError(
+            f"--smoothing {width} is wider than the object. Give it in mm."
+        )
+    return (
+        _SMOOTHING_VOXELS * float(study.template.grid.spacing[0])
+        if width is None
+        else width
+    )
 
 
 def _cases(
@@ -179,8 +202,12 @@ def _on_surface(study: StudyResult, rows: list[Row]) -> tuple[np.ndarray, Places
     )
 
 
-def _in_volume(study: StudyResult, rows: list[Row]) -> tuple[np.ndarray, Places, Any]:
+def _in_volume(
+    study: StudyResult, rows: list[Row], width: float, run: Run
+) -> tuple[np.ndarray, Places, Any]:
     values, mask = carried_values([study.folder / row["carried"][0] for row in rows])
+    if width:
+        blur(values, mask, width, run)
 
     def parts_of(found: Tested, clusters: list[Row]) -> Parts:
         maps = {name: _spread(at, mask.data, rest) for name, at, rest in _maps(found)}

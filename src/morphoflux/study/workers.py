@@ -1,11 +1,12 @@
 """Worker processes on dask: this machine's, a running cluster's, or SLURM's."""
 
+import asyncio
 import importlib.machinery
 import logging
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -34,6 +35,12 @@ class Failure:
     reason: str
 
 
+_KILLED = Failure(
+    "Its worker was killed each time, most likely for want of memory. Give a larger "
+    "--voxel, or more --memory on a cluster."
+)
+
+
 def fitting(cores: int, free_bytes: float, case_bytes: float, cases: int) -> int:
     """How many workers the cores and the memory allow; at least one."""
     return max(1, min(cores, cases, int(free_bytes // case_bytes)))
@@ -46,9 +53,25 @@ def _attempt(task: Callable[[Run], Any], threads: int) -> Any:
     except InputError as error:
         return Failure(str(error))
     except MemoryError:
-        return Failure("It ran out of memory. Give fewer --workers, or a coarser scan.")
+        return Failure(
+            "It ran out of memory. Give fewer --workers, or a larger --voxel."
+        )
     except Exception as error:  # one case must not end a study
         return Failure(f"It stopped at an unforeseen {type(error).__name__}: {error}")
+
+
+def _outcome(future: Any) -> Any:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker:
+        return _KILLED
+    except (Exception, asyncio.CancelledError) as error:  # a job itself raises nothing
+        raise InputError(
+            f"The workers were lost, or cannot run morphoflux ({error}). Check them, "
+            "and run the same command again to resume."
+        ) from error
 
 
 class Workers:
@@ -76,7 +99,6 @@ class Workers:
         """Yield what each job gives, or a `Failure`, in order."""
         if not jobs:
             return
-        from distributed import KilledWorker, wait
 
         def submit(index: int) -> Any:
             arguments = jobs[index], self._threads
@@ -88,16 +110,11 @@ class Workers:
         futures = [submit(index) for index in range(len(jobs))]
         for done in range(len(jobs)):
             future = futures.pop(0)
-            if isinstance(future.exception(), KilledWorker):
-                wait(futures)  # alone, it has all the memory
-                future = submit(done)
-            if isinstance(future.exception(), KilledWorker):
-                yield Failure(
-                    "Its worker was killed each time, most likely for want of memory. "
-                    "Give it more --memory on a cluster, or a coarser scan."
-                )
-            else:
-                yield future.result()
+            if (found := _outcome(future)) is _KILLED:
+                for other in futures:  # alone, it has all the memory
+                    other.exception()
+                found = _outcome(future := submit(done))
+            yield found
             future.release()
             self._run.advance((done + 1) / len(jobs))
 
@@ -198,6 +215,8 @@ class Workers:
         try:
             cluster.sync(submitted)
         except RuntimeError as error:
+            with suppress(AssertionError):  # dask objects to a job that never began
+                self._stack.close()
             said = str(error).rpartition("stderr:")[2].strip()
             raise InputError(
                 f"SLURM refused the job ({said}). Check --queue and --walltime."

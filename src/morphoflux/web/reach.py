@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..options import AsymmetryStudyOptions, ChangeStudyOptions
 from ..store import RECORD
 from ..study.entries import Cohort
-from ..study.run import cohort_of
+from ..study.plan import cohort_of
 from .guard import Folder
 
 
