@@ -8,12 +8,13 @@ import numpy as np
 from markupsafe import Markup
 
 from ..geometry import Surface, affine_from, moved
-from ..surfaces import projected, vertex_areas, vertex_normals
+from ..surfaces import projected, vertex_normals
 from . import svg
 from .colours import Scale
 from .packing import packed
 
-_MOST_VERTICES = 120_000  # so that a page stays small and turns smoothly
+_MOST_VERTICES = 100_000  # so that a page stays small and turns smoothly
+_PROBES = 50_000
 _LIGHT = np.array([-0.35, -0.3, 0.89])  # from the upper left
 _INSIDE = 215
 _UPRIGHT = 0.8  # a cosine
@@ -35,21 +36,28 @@ def thinned(surface: Surface, most: int = _MOST_VERTICES) -> tuple[Surface, np.n
     vertices = surface.vertices
     if len(vertices) <= most:
         return surface, np.arange(len(vertices))
-    width = 1.5 * np.sqrt(vertex_areas(surface).sum() / most)
-    cells = ((vertices - vertices.min(axis=0)) / width).astype(np.int64)
+    faces, step = surface.faces, 1 + len(surface.faces) // _PROBES
+    a, b, c = vertices[faces[::step].T]
+    area = step * np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
+    across, up, depth = broad_view(surface) @ vertices.T
     # The two faces of a thin plate share cells, and must not be merged.
-    facing = vertex_normals(surface) @ broad_view(surface)[2] > 0
-    keys = 2 * np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1) + facing
+    (x0, x1, x2), (y0, y1, y2) = across[faces.T], up[faces.T]
+    turns = (x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)
+    keys = sum(np.bincount(at, turns, len(vertices)) for at in faces.T) > 0
+    for along in (across, up, depth):
+        cells = ((along - along.min()) / (1.3 * np.sqrt(area / most))).astype(np.int64)
+        keys = keys * (cells.max() + 1) + cells
     _, kept, merged = np.unique(keys, return_index=True, return_inverse=True)
-    faces = merged[surface.faces]
-    faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+    a, b, c = corners = merged[faces.T]
+    faces = corners.T[(a != b) & (b != c) & (c != a)]
     values = {name: column[kept] for name, column in surface.values.items()}
     return Surface(vertices[kept], faces, surface.frame, values), kept
 
 
 def broad_view(surface: Surface) -> np.ndarray:
     """The directions right, up and to the eye, for a view of the broadest face."""
-    offsets = surface.vertices - surface.vertices.mean(axis=0)
+    some = surface.vertices[:: 1 + len(surface.vertices) // _PROBES]
+    offsets = some - some.mean(axis=0)
     axes = np.linalg.eigh(offsets.T @ offsets)[1]
     # By their skew, like bones show alike in any pose; but what is upright stays so.
     _, up, right = (axes * np.copysign(1, ((offsets @ axes) ** 3).sum(axis=0))).T
