@@ -43,11 +43,11 @@ def study_report(
             gallery = Gallery(summary, template, carried, count)
             scene["gallery"] = gallery.scene()
             ids = scene["gallery"]["ids"]
-            scene["cases"] = [
+            scene["later"] = [
                 gallery.case(id) | {"matches": {by: matches[by][id] for by in matches}}
                 for id in ids
             ]
-            drawn["query"] = gallery.figure(ids[0], scene["cases"][0]["matches"])
+            drawn["query"] = gallery.figure(ids[0], scene["later"][0]["matches"])
     elif "mean_change.nii.gz" in parts:
         scene, drawn["group_maps"] = _group_change(summary, parts, run)
     return render(

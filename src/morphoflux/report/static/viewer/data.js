@@ -1,11 +1,13 @@
 // A scene as the page holds it, and small helpers for numbers, vectors and colours.
 "use strict";
 
-/** Replace every packed array in a tree by a typed array. */
+/** Replace every packed array in a tree by a typed array; what is under `later` waits. */
 async function unpack(tree) {
-  if (tree === null || typeof tree !== "object") return tree;
+  if (tree === null || typeof tree !== "object" || ArrayBuffer.isView(tree)) return tree;
   if (typeof tree.gzip === "string" && tree.bytes) return unpackArray(tree);
-  for (const key of Object.keys(tree)) tree[key] = await unpack(tree[key]);
+  for (const key of Object.keys(tree)) {
+    if (key !== "later") tree[key] = await unpack(tree[key]);
+  }
   return tree;
 }
 
