@@ -68,16 +68,18 @@ const exploreStudy = (path) => exploring(async (problem) => {
   const onChange = () => {
     apply.disabled = false;
     view.marks = marking.pins;
-    view.redraw();
+    view.recolour();
     rank();
   };
   const alpha = slider("alpha", { min: 0, max: 1, step: 0.05, value: study.alpha }, String, onChange);
   const marking = new Marking(view, {
     landmarks: study.maps.landmarks, exclude: study.exclude, radius: study.radius, length: study.length_mm,
   }, onChange);
+  view.marks = marking.pins;
+  view.isLeftOut = (n) => marking.covers(pointOf(study.maps.vertices, n));
 
   const features = study.features.map((name) => tick(name, false, () => query.update()));
-  const command = h("code.command");
+  const [command, refusal] = [h("code.command"), h("p.problem")];
   let lastKind;
   const find = async (id, by) => {
     if (by !== lastKind) {
@@ -89,7 +91,7 @@ const exploreStudy = (path) => exploring(async (problem) => {
     await attempt(async () => {
       answer = await unpack(await ask("similar", { path, id, by, features: chosen }));
       command.textContent = answer.command;
-    }, problem);
+    }, refusal);
     return answer?.cases;
   };
   const query = new QueryView(search, await MeshPainter.shared(), study.gallery, find, features);
@@ -97,5 +99,5 @@ const exploreStudy = (path) => exploring(async (problem) => {
   const meaning = "1 ranks by the peak alone, 0 by the extent alone. With new points the bars are a preview.";
   const tools = h("div.card.tools",
     h("div.bar", marking.controls), h("div.bar", alpha, h("span.note", meaning), apply));
-  return [tools, viewer, ranking, h("h2", "Similar cases"), search, command];
+  return [tools, viewer, ranking, h("h2", "Similar cases"), refusal, search, command];
 });

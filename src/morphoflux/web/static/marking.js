@@ -52,6 +52,11 @@ class Marking {
     this.onChange();
   }
 
+  covers(place) {
+    const radius = this.radius.input.valueAsNumber;
+    return this.points.exclude.some(({ point }) => Math.hypot(...minus(point, place)) < radius);
+  }
+
   /** The dots to draw. */
   get pins() {
     return [

@@ -145,7 +145,7 @@ class SurfaceView {
 
 const SURFACE_HELP = "Drag to turn, Shift-drag to move, Ctrl-scroll to zoom.";
 
-/** A viewer of a scene's heat maps, with a tab for each. */
+/** A viewer of a scene's heat maps, with a tab for each. `isLeftOut` may grey vertices. */
 async function showHeatMaps(element, scene) {
   const painter = await MeshPainter.shared();
   const view = new SurfaceView(painter, scene);
@@ -162,12 +162,13 @@ async function showHeatMaps(element, scene) {
   const chooser = tabs(scene.layers.map((layer) => layer.name), (index) => {
     const layer = scene.layers[index];
     const colour = colourOn(layer.scale);
-    painter.colour(mesh, (n) => colour(layer.values[n]));
+    painter.colour(mesh, (n) => colour(view.isLeftOut?.(n) ? NaN : layer.values[n]));
     view.show([mesh], layer.scale);
     note.textContent = `${layer.note} ${SURFACE_HELP}`;
   });
   const bar = h("div.bar", chooser, saveButton(view.element, "map"), view.resetButton());
   element.replaceChildren(bar, view.element, note);
   chooser.choose(0);
+  view.recolour = () => chooser.choose(chooser.index);
   return view;
 }
