@@ -21,9 +21,11 @@ from scipy import ndimage
 
 import morphoflux
 from morphoflux import Surface
+from morphoflux.fields import compile_kernels
 from morphoflux.geometry import Grid, affine_from
 from morphoflux.phantoms import head_pair, jaw_pair
 from morphoflux.phantoms.jaw import grey_scan
+from morphoflux.runtime import Run
 
 COMMAND = [sys.executable, "-m", "morphoflux"]
 PEAK = [sys.executable, str(Path(__file__).with_name("peak_memory.py"))]
@@ -170,4 +172,5 @@ def growth(folder, only=""):
 
 
 if __name__ == "__main__":
+    compile_kernels(Run())
     {"start": start, "stack": stack, "growth": growth}[sys.argv[1]](*sys.argv[2:])
