@@ -67,6 +67,14 @@ def test_a_result_does_the_same_for_the_next_head(first, heads):
     assert result.summary["inputs"]["atlas"]["path"] == str(first)
 
 
+def test_a_low_knob_on_one_ramus_is_no_break(data):
+    heads = data / "bone/mouse-heads"
+    stem = heads / "template/low_res_template_UCHAR"
+    atlas = {"atlas": f"{stem}.nii.gz", "atlas_labels": f"{stem}-label.nii.gz"}
+    scan = heads / "scans/CAST_EIJ_.nii.gz"
+    assert measure_asymmetry(scan, left=21, right=2, **atlas).verdict == "ok"
+
+
 def test_a_mirrored_head_has_the_inverse_volume_ratio(first, heads, template):
     scan = morphoflux.load(heads / "scans/CBA_CAJ_.nii.gz").moved(MIRROR)
     mirrored = measure_asymmetry(scan, **template).summary["volume_ratio"]

@@ -15,6 +15,7 @@ from ..surfaces import connected_parts, edges_of, vertex_areas, weighted_mean
 _SUSPECT, _LOST = 2.5, 3.0
 _EDGE_OF_LOSS = 1.25
 _SMALLEST_PART = 0.004  # of the surface
+_LOWEST_PART = 4.0  # voxels; a lower knob is at the limit of what a scan shows
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,12 @@ class Stump:
 
 
 def lost_parts(
-    surface: Surface, carried: np.ndarray, seen: np.ndarray
+    surface: Surface, carried: np.ndarray, seen: np.ndarray, strides: np.ndarray
 ) -> tuple[np.ndarray, list[Stump]]:
-    """Mark the vertices of parts that one side lacks; list those and doubtful ones."""
+    """Mark the vertices of parts that one side lacks; list those and doubtful ones.
+
+    ``strides`` say by how many voxels the deformation moves each vertex.
+    """
     here, there = (
         areas / areas.sum() + 1e-12
         for areas in map(vertex_areas, (surface, Surface(carried, surface.faces)))
@@ -43,6 +47,8 @@ def lost_parts(
             np.bincount(parts, larger * (crushed & (ratios > least))) > _SMALLEST_PART
             for least in (_SUSPECT, _LOST)
         )
+        is_tall = np.bincount(parts, crushed & (strides > _LOWEST_PART)) > 0
+        suspect, sure = suspect & is_tall, sure & is_tall
         for part in np.flatnonzero(suspect):
             centre = weighted_mean(surface.vertices, larger * (parts == part))
             stumps.append(Stump(tuple(centre.tolist()), on_left, bool(sure[part])))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..fields import map_points, smooth
-from ..geometry import Grid, Image, Mapping, Quality, affine_from
+from ..geometry import Grid, Image, Mapping, Quality, affine_from, moved
 from ..registration import Recipe, Scan, align, fit, prepare
 from ..runtime import Run
 from ..surfaces import SurfaceIndex, dilated, occupancy, vertex_areas, weighted_mean
@@ -129,7 +129,9 @@ def match_sides(
 
     with run.stage("Matching the surfaces"):
         carried, partners, unseen, is_far = _partners(sides, mapping, run)
-        lost, stumps = lost_parts(right.surface, carried, ~unseen)
+        shifts = carried - moved(mapping.linear, right.surface.vertices)
+        strides = np.linalg.norm(shifts, axis=1) / left.voxel_mm
+        lost, stumps = lost_parts(right.surface, carried, ~unseen, strides)
         unmatched = max(
             float(weighted_mean(gaps > _MATCHED_WITHIN * onto.bone.voxel_mm, areas))
             for gaps, areas, onto in _gaps(sides, mapping, run)
