@@ -147,3 +147,30 @@ def test_stats_says_when_it_can_find_nothing(study, tmp_path, capsys):
     )
     assert command("stats", study.folder, "--model", "sex", "-o", tmp_path / "b") == 2
     assert command("stats", study.folder, "-o", study.folder, "--overwrite") == 2
+
+
+def test_a_swapped_pair_is_flagged_and_a_rescan_is_a_replicate(copy):
+    """The swapped pair has the middle size, so it is tried as the seed first."""
+    (copy / "again").mkdir()
+    write_pair(copy / "again", 0, "condyle", 0.45)
+    lines = [
+        "id,left,right,replicate",
+        "007,0_left.ply,0_right.ply,1",
+        "007,again/0_left.ply,0_right.ply,2",
+        "swapped,1_right.ply,1_left.ply,1",
+        "=a/b,2_left.ply,2_right.ply,1",
+    ]
+    (copy / "table.csv").write_text("\n".join(lines))
+    choices = {"rebuild": True, "report": False}
+    study = morphoflux.run_study(
+        "asymmetry", copy / "table.csv", copy / "study", **choices
+    )
+    scores = study.scores.set_index("id")
+    assert scores.verdict.to_dict() == {"007": "ok", "=a/b": "ok", "swapped": "check"}
+    assert "the left one" in scores.reasons["swapped"]
+    assert study.summary["reference"]["ids"] == ["007", "=a/b"]
+    assert study.table("anova.csv").df.tolist() == [1, 1, 1, 2] * 2
+    one, other = (
+        study.carried("007", n).values["signed_distance"].min() for n in (1, 2)
+    )
+    assert other / one == pytest.approx(0.45 / 0.4, abs=0.04)

@@ -80,6 +80,7 @@ def test_the_group_s_critical_region_is_the_ball(study):
         study.summary["findings"][0],
         morphoflux.load(study.folder / "mean_change.nii.gz"),
     )
+    assert study.table("findings.csv").id[0] == 1
     assert (top["kind"], top["label"]) == ("contraction", LABEL)
     assert top["center_mm"] == pytest.approx(centre_in(study), abs=SPACING * 1.5)
     assert centre_in(study) == pytest.approx(np.add(CENTRE, 20), abs=SPACING / 2)

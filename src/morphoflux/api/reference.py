@@ -139,7 +139,7 @@ class Frozen:
             **stored,
         }
         summary["headline"] += (
-            f" Its global score is {summary['scores']['global']:.2f}, where the "
-            f"{len(stored['ids'])} cases of {Path(self.name).name} average 1."
+            f" Its global score is {summary['scores']['global']:.2f}, against the "
+            f"{len(stored['ids'])} cases of {Path(self.name).name}."
         )
         return result

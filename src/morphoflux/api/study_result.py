@@ -56,7 +56,7 @@ class StudyResult(Result, kind="study"):
             raise InputError(f"{self.folder} has no {name}.")
         return pd.read_csv(
             self.folder / name,
-            converters={"id": text_of},
+            converters={} if name == "findings.csv" else {"id": text_of},
             keep_default_na=False,
             na_values=[""],
         )

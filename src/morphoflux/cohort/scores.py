@@ -30,7 +30,7 @@ class Magnitudes:
 
 @dataclass(frozen=True)
 class Reference:
-    """What a cohort takes as usual. A case of that cohort scores 1 on average."""
+    """What a cohort takes as usual. Its own cases score about 1."""
 
     threshold_mm: float | None
     """None in the paper's way, where each case has its own."""

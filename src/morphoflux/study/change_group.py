@@ -184,12 +184,14 @@ def _voted(folders: list[Path]) -> Image | None:
     return None if leader is None else Image(leader.astype(np.int32), image.grid)
 
 
-def label_at(labels: Image | None, inside: np.ndarray) -> int | None:
-    """The label that fills most of a region."""
-    if labels is None or not (values := labels.data[inside & (labels.data != 0)]).size:
+def label_at(
+    labels: Image | None, inside: np.ndarray, effect: np.ndarray
+) -> int | None:
+    """The label in which a region's effect is mostly found; its rim counts little."""
+    if labels is None or not (inside := inside & (labels.data != 0)).any():
         return None
-    names, counts = np.unique(values, return_counts=True)
-    return int(names[counts.argmax()])
+    names, which = np.unique(labels.data[inside], return_inverse=True)
+    return int(names[np.bincount(which, effect[inside] ** 2).argmax()])
 
 
 def _maps(
@@ -207,7 +209,8 @@ def _maps(
     velocity = np.zeros((*mask.grid.shape, 3), np.float32)
     velocity[mask.data] = total / np.reshape(seen, (-1, 1))
     rows = [
-        asdict(at) | {"label": label_at(labels, ids.data == at.id)} for at in regions
+        asdict(at) | {"label": label_at(labels, ids.data == at.id, change)}
+        for at in regions
     ]
     names = ["id", "kind", *"xyz", *(item.name for item in fields(Region)[3:]), "label"]
     parts: Parts = {

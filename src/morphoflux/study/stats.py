@@ -214,7 +214,8 @@ def _in_volume(
         maps["clusters"] = maps.pop("cluster")
         labels = study._part(LABELS) if LABELS in study._parts else None
         for cluster in clusters:
-            cluster["label"] = label_at(labels, maps["clusters"] == cluster["id"])
+            inside = maps["clusters"] == cluster["id"]
+            cluster["label"] = label_at(labels, inside, maps["effect"])
         images = {f"{name}.nii.gz": Image(at, mask.grid) for name, at in maps.items()}
         return {TEMPLATES["change"]: study.template, **images}
 
