@@ -14,7 +14,7 @@ _RESCAN_SLACK = 1.5  # a later visit differs more from the baseline than a resca
 _FREQUENCIES = 48  # steps up to the cells' Nyquist frequency
 _NEIGHBOURHOOD = 3.0  # radii, over which the noise is taken to be alike
 _LEAST_ERROR = 0.001  # of a log change; a smooth field still has its grid's errors
-_FREEDOM = 16  # of the local noise; it gives the tails that rescans show
+_FREEDOM = 13  # of the local noise; it gives the tails that rescans show
 _BALL_PEAK = 0.795  # of its log change, in its own band
 _ROUGHNESS = 1.6  # the SD of the slope of z, per radius
 
@@ -88,6 +88,7 @@ class FieldTests(Tests):
         cells, weight, tests = in_cells(velocity), single(region), []
         rate = sum(np.gradient(cells[..., axis], axis=axis) for axis in range(3))
         parts = np.stack([rate, *(x - x[region].mean() for x in curl(cells))], -1)
+        parts *= weight[..., None]  # a field is only a guess outside the object
         for radius in radii:
             band = smooth(parts, radius / RADIUS_PER_WIDTH, run)
             level, power = band[..., 0], np.sum(band[..., 1:] ** 2, axis=-1) / 2
