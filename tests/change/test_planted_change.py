@@ -217,6 +217,29 @@ def test_what_is_excluded_is_not_measured(heads):
     assert np.array_equal(np.isnan(result.log_jacobian.data), cavity)
 
 
+def test_what_is_excluded_stays_out_of_a_rescans_fit(heads):
+    cavity = Image(within(GROWTH, heads.baseline.grid, 4), heads.baseline.grid)
+    rescan = head_pair([], spacing=2, seed=5).followup
+    speeds = []
+    for inside in (heads.followup.data, np.roll(heads.followup.data, 1, axis=0)):
+        followup = Image(
+            np.where(within(GROWTH, cavity.grid, -3), inside, heads.followup.data),
+            cavity.grid,
+        )
+        found = measure_change(heads.baseline, followup, exclude=cavity, rescan=rescan)
+        velocity = found.mapping.velocity
+        speeds.append(velocity.vectors[within(GROWTH, velocity.grid, -6)].mean(axis=0))
+    assert speeds[0] == pytest.approx(speeds[1], abs=0.1)  # mm; the shift was 2
+
+
+def test_a_mask_of_a_few_voxels_has_a_total_and_a_report(heads, tmp_path):
+    mask = Image(within(GROWTH, heads.baseline.grid, -10), heads.baseline.grid)
+    result = measure_change(heads.baseline, heads.followup, mask=mask)
+    result.save(tmp_path)
+    total = result.summary["total"]
+    assert 0 < total["low_percent"] < 100 * GROWTH.change < total["high_percent"]
+
+
 def test_wrong_labels_are_refused(heads):
     scans, grid = (heads.baseline, heads.followup), heads.baseline.grid
     with pytest.raises(InputError, match="grey values, not labels"):

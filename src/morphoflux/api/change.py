@@ -259,7 +259,9 @@ def _drawn(
     atlas = case.read_beside("atlas", settings.atlas, baseline.grid)
     known = read_drawn(case, "atlas_labels", settings.atlas_labels, atlas)
     assert known is not None
-    scan = prepare(baseline, case.run, name=case.name("baseline"))
+    scan = prepare(
+        baseline, case.run, None, drawn.get("exclude"), name=case.name("baseline")
+    )
     labels, quality = labels_from_atlas(
         scan, baseline.grid, atlas, known, case.name("atlas"), case.run
     )

@@ -31,6 +31,7 @@ from .table import Finding, measure_spots, painted
 from .tracking import Tracking
 
 _LEAST_RATIO = 1e-3  # so that a folded voxel has a logarithm
+_FEWEST_FOR_NOISE = 100  # cells; a smaller mask is judged with all of the object
 _MAPPED_RADIUS = 1 / 20  # of the object's length
 Covers = Literal["mask", "labels", "foreground"]
 
@@ -136,7 +137,10 @@ def measure(
             measured |= seen & (drawn.labels.data[box] != 0)
         searched = counted if drawn.mask is not None else measured
         region = _halfway(Image(searched, near), mapping, cells, run)
-        noise = _noise(tracking, region, run)
+        # Change next to the searched part must be seen whole, or its rim would peak.
+        known = _halfway(Image(measured | tissue, near), mapping, cells, run)
+        sample = region if np.count_nonzero(region) > _FEWEST_FOR_NOISE else known
+        noise = _noise(tracking, sample, run)
         # Whole voxels would make the total depend on which scan is the baseline.
         shares = Image(shared * seen if asked is None else counted, near)
         total = Region.of(shares.box(), shares.cropped(shares.box()), noise, run)
@@ -144,9 +148,7 @@ def measure(
         if drawn.labels is not None:
             regions = label_regions(drawn.labels, box, seen, noise, run)
     with run.stage("Testing"):
-        tests = _tests(tracking, region, length, run)
-        # Change next to the searched part must be seen whole, or its rim would peak.
-        known = _halfway(Image(measured | tissue, near), mapping, cells, run)
+        tests = _tests(tracking, sample, length, run)
         rate = Image(divergence(tracking.velocity).data * known, cells)
         sought = region & (tracking.quality.verdict != "failed")
         spots, scales = (paper_spots if as_paper else find_spots)(
@@ -208,11 +210,12 @@ def _tests(tracking: Tracking, region: np.ndarray, length: float, run: Run) -> T
 
 def _detection(tests: Tests, cells: Grid, length: float) -> Detection:
     width = float(cells.spacing[0])
-    limits = {
-        float(test.radius * width): float(np.median(tests.limit(test)[test.z != 0]))
-        for test in tests.by_band
-        if test.z.any()
-    }
+    limits = {}
+    for test in tests.by_band:
+        found, sought = tests.limit(test), test.z != 0
+        limits[float(test.radius * width)] = float(
+            np.median(found[sought]) if sought.any() else found.max()
+        )
     test = tests.by_band[tests.nearest_band(_MAPPED_RADIUS * length / width)]
     limit = Image(single(tests.limit(test)), cells.binned(test.step))
     return Detection(limits, float(test.radius * width), limit)

@@ -19,6 +19,7 @@ RADIUS_PER_WIDTH = 2.14
 """A ball stands out most in the band whose Gaussian is this much narrower."""
 SMALLEST_RADIUS = 2.125  # cells
 BAND_RATIO = np.sqrt(2)
+_SAME_SCALE = 2  # bands; radii within a factor of two
 _CORE_LEVEL = 0.25  # of the peak
 _ABOVE_NOISE = 3.0  # standard errors
 
@@ -137,6 +138,18 @@ class Bands:
         for band in reversed(range(peak.band)):
             line.insert(0, self.climb(line[0], band))
         return line
+
+    def unrivalled(self, nodes: list[Peak]) -> list[Peak]:
+        """Those that no linked one of a like scale outdoes, the strongest first."""
+        given, struck = set(nodes), set()
+        for node in nodes:
+            above = node
+            for band in range(node.band + 1, len(self.radii))[:_SAME_SCALE]:
+                above = self.climb(above, band)
+                if above in given:
+                    struck.add(min(node, above, key=self.strength))
+        kept = (node for node in nodes if node not in struck)
+        return sorted(kept, key=self.strength, reverse=True)
 
     def radius(self, peak: Peak) -> float:
         """The radius at which a peak is strongest, between its neighbouring bands."""

@@ -16,7 +16,6 @@ from .significance import Ball, Tests
 _BLENDED = 0.75  # of a peak's strength, which one ball keeps over a factor of 3 in size
 _BLENDED_BANDS = 4  # a factor of 4
 _FAINTEST_BAND = 0.25  # of a finding's strength, for its sparse field
-_SAME_SCALE = 2  # bands; radii within a factor of two
 _LEAST_LOG_CHANGE = 0.002  # below this lie the errors of interpolation
 _LEAST_AGREEMENT = 0.3  # of the tested change, which the field must show too
 
@@ -126,18 +125,9 @@ def _nested(peak: Peak, nodes: list[Peak], bands: Bands) -> list[Peak]:
 
 
 def _strongest(nodes: list[Peak], bands: Bands, tests: Tests) -> list[Peak]:
-    """The peaks that no linked peak of a like scale outdoes, the strongest first."""
-    significant, struck = set(nodes), set()
-    for node in nodes:
-        above = node
-        for band in range(node.band + 1, len(bands.radii))[:_SAME_SCALE]:
-            above = bands.climb(above, band)
-            if above in significant:
-                struck.add(min(node, above, key=bands.strength))
+    """One peak for each change, the strongest first."""
     kept: list[Peak] = []
-    for node in sorted(nodes, key=bands.strength, reverse=True):
-        if node in struck:
-            continue
+    for node in bands.unrivalled(nodes):
         # An even change has many peaks, with no real dip between them.
         _, error = tests.by_band[node.band].best_near(node.cell, node.sign)
         level = max(0.5, 1 - tests.threshold * error / bands.height(node))

@@ -5,12 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import InputError
-from ..fields import divergence, doubled, from_cells, single, smooth
+from ..fields import divergence, doubled, from_cells, resample, single, smooth
 from ..fields.membrane import Membrane
 from ..geometry import Grid, Image, Mapping, Quality, VectorField
 from ..registration import Fit, Recipe, Scan, align
 from ..registration.background import foreground
-from ..registration.deformable import faded, finest_grid, fit_velocity, levels_on
+from ..registration.deformable import (
+    Level,
+    Meeting,
+    faded,
+    finest_grid,
+    fit_velocity,
+    levels_on,
+)
 from ..registration.halfway import Pair
 from ..registration.mirror import fits_better_mirrored
 from ..runtime import Run
@@ -105,7 +112,17 @@ def track(baseline: Scan, followup: Scan, rescan: Scan | None, run: Run) -> Trac
         again, _ = _aligned(without_cut_edge(rescan, run), scans[1], run)
         to_followup = pair.mapping.to_moving
         placed = Mapping(np.linalg.inv(again.mapping.linear) @ to_followup, to_followup)
-        second = _follow(again.placed(placed), grid, count, run)
+        again = again.placed(placed)
+        if (weight := baseline.weight) is not None:  # what is excluded, here too
+            repeat = again.fixed
+            weight = weight.moved(
+                placed.to_fixed @ np.linalg.inv(pair.mapping.to_fixed)
+            )
+            kept = resample(weight, repeat.image.grid, run, outside=1).data
+            kept *= 1 if repeat.weight is None else repeat.weight.data
+            repeat = replace(repeat, weight=Image(kept, repeat.image.grid))
+            again = replace(again, fixed=repeat)
+        second = _follow(again, grid, count, run)
         between = from_cells(motion.velocity - second.velocity, cells)
         unchanged = divergence(between).data * 0.75**0.5
         motion = motion.pooled(second)
@@ -136,12 +153,16 @@ def _aligned(one: Scan, other: Scan, run: Run) -> tuple[Pair, float]:
 
 def _follow(pair: Pair, grid: Grid, count: int, run: Run) -> _Motion:
     with run.stage("Deformable fit"):
-        levels = levels_on(pair, grid, count, RECIPE, run)
+        finest = Level.of(pair, grid, run)
+        levels = levels_on(finest, count, pair.length, RECIPE, run)
         velocity, meeting = fit_velocity(levels, RECIPE, run)
     with run.stage("Refining"):
         # Judged before the refinement, which is supple enough to flatter any pair.
         matched, present = meeting.metric.texture(*meeting(velocity))
-        expected, cells = _large_motion(velocity, run), levels[0].cells
+        # Evening out the shading before the fit took a share of the motion with it.
+        del levels
+        meeting = Meeting(finest, RECIPE, run)
+        expected, cells = _large_motion(velocity, run), finest.cells
         expected += _even_stretch(velocity - expected, meeting(velocity)[2])
         start, membrane = velocity, Membrane(meeting.metric.spans, cells.shape[2], run)
         first = evidence = gather(meeting, velocity, run)

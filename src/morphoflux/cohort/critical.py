@@ -17,7 +17,6 @@ from .flips import FEWEST_CASES, flipped, flips_for
 from .permutation import ALPHA
 
 _FAINTEST = 0.05  # of a band's highest peak; below lie the errors of interpolation
-_SAME_SCALE = 2  # bands
 _PLATEAU = 0.5
 
 
@@ -113,17 +112,9 @@ def _significant_peaks(
 
 def _strongest(nodes: list[Peak], bands: Bands) -> list[Peak]:
     """Keep one peak for each change: that of the band in which it is strongest."""
-    significant, struck = set(nodes), set()
-    for node in nodes:
-        above = node
-        for band in range(node.band + 1, len(bands.radii))[:_SAME_SCALE]:
-            above = bands.climb(above, band)
-            if above in significant:
-                struck.add(min(node, above, key=bands.strength))
     kept: list[Peak] = []
-    for node in sorted(nodes, key=bands.strength, reverse=True):
-        if node not in struck:
-            plateau = bands.plateau(node, _PLATEAU)
-            if not any(at.sign == node.sign and plateau.holds(at.cell) for at in kept):
-                kept.append(node)
+    for node in bands.unrivalled(nodes):
+        plateau = bands.plateau(node, _PLATEAU)
+        if not any(at.sign == node.sign and plateau.holds(at.cell) for at in kept):
+            kept.append(node)
     return kept

@@ -96,7 +96,8 @@ class Meeting:
 
 def pyramid(pair: Pair, spacing: float, recipe: Recipe, run: Run) -> list[Level]:
     """The levels of a fit, finest first."""
-    return levels_on(pair, *finest_grid(pair, spacing, recipe), recipe, run)
+    grid, count = finest_grid(pair, spacing, recipe)
+    return levels_on(Level.of(pair, grid, run), count, pair.length, recipe, run)
 
 
 def finest_grid(pair: Pair, spacing: float, recipe: Recipe) -> tuple[Grid, int]:
@@ -108,12 +109,11 @@ def finest_grid(pair: Pair, spacing: float, recipe: Recipe) -> tuple[Grid, int]:
 
 
 def levels_on(
-    pair: Pair, grid: Grid, count: int, recipe: Recipe, run: Run
+    finest: Level, count: int, length: float, recipe: Recipe, run: Run
 ) -> list[Level]:
-    levels = [Level.of(pair, grid, run)]
+    levels = [finest]
     if recipe.metric == "correlation":
-        width = _SHADING * pair.length / grid.spacing[0]
-        levels = [levels[0].evenly_shaded(width, run)]
+        levels = [finest.evenly_shaded(_SHADING * length / finest.grid.spacing[0], run)]
     while len(levels) < count:
         levels.append(levels[-1].coarser(run))
     return levels
