@@ -1,3 +1,4 @@
+import hashlib
 import io
 import shutil
 
@@ -9,6 +10,8 @@ from studies import SITES, changed_since, command, pose, times_of, write_pair
 import morphoflux
 from morphoflux import InputError, Landmarks
 from morphoflux.geometry import moved
+
+SIDES = "left", "right"
 
 
 @pytest.fixture
@@ -34,6 +37,8 @@ def test_cases_are_ranked_with_the_failed_one_first(study):
     assert case["mean_mm"] == pytest.approx(scores.mean_mm[1], rel=1e-5)
     assert study.summary["ratings"]["scores"]["global"]["spearman"] == pytest.approx(1)
     assert (study.folder / "cases" / "007" / "report.html").exists()
+    table = hashlib.sha256((study.folder.parent / "table.csv").read_bytes())
+    assert study.summary["inputs"]["table"]["sha256"] == table.hexdigest()
     assert "\n'=a/b," in (study.folder / "scores.csv").read_text()
 
 
@@ -128,6 +133,23 @@ def test_alpha_alone_weighs_the_peak(study, copy):
     assert not changed_since(copy / "study", then)
 
 
+def test_a_study_with_a_reference_scores_by_its_alpha_at_any_scale(copy):
+    known = morphoflux.run_study("asymmetry", None, copy / "study", alpha=0.3)
+    table = pd.DataFrame({"id": ["x"]} | {s: [copy / f"1_{s}.ply"] for s in SIDES})
+    choices = {"reference": known, "report": False, "rebuild": True}
+    for scale in 1.05, None:
+        found = morphoflux.run_study(
+            "asymmetry", table, copy / "new", scale=scale, **choices
+        )
+        assert found.template.vertices == pytest.approx(
+            known.template.vertices, abs=1e-4
+        )
+    assert found.scores["global"][0] == pytest.approx(
+        known.case("NA").summary["scores"]["global"], rel=1e-3
+    )
+    assert found.summary["settings"]["alpha"] == 0.3
+
+
 def test_an_option_that_would_cost_the_study_is_refused(copy):
     with pytest.raises(InputError, match=r"made with no --scale.*--rebuild"):
         morphoflux.run_study("asymmetry", copy / "table.csv", copy / "study", scale=2)
@@ -167,6 +189,10 @@ def test_a_swapped_pair_is_flagged_and_a_rescan_is_a_replicate(copy):
     )
     scores = study.scores.set_index("id")
     assert scores.verdict.to_dict() == {"007": "ok", "=a/b": "ok", "swapped": "check"}
+    assert scores.index.tolist() == ["swapped", "=a/b", "007"]
+    assert scores.loc["swapped", ["rank", "global"]].isna().all()
+    assert scores["rank"][1:].tolist() == [1, 2]
+    assert study.headline().startswith("Of 2 cases, =a/b is")
     assert "the left one" in scores.reasons["swapped"]
     assert study.summary["reference"]["ids"] == ["007", "=a/b"]
     assert study.table("anova.csv").df.tolist() == [1, 1, 1, 2] * 2

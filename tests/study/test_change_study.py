@@ -113,6 +113,19 @@ def test_the_ladder_and_a_new_template_need_no_new_cases(study, tmp_path):
         assert rates[0] == pytest.approx(rates[1], rel=0.1)
 
 
+def test_an_atlas_keeps_the_rest_of_the_head_out_of_the_maps(study, tmp_path):
+    home = study.folder.parent
+    (tmp_path / "t.csv").write_text(f"id,scan\na,{home}/4a.nii\na,{home}/4b.nii")
+    atlas = {"atlas": home / "4a.nii", "atlas_labels": home / "4labels.nii"}
+    found = morphoflux.run_study(
+        "change", tmp_path / "t.csv", tmp_path / "out", report=False, **atlas
+    )
+    rates = found.carried("a")
+    seen = rates.grid.to_world(np.argwhere(np.isfinite(rates.data)))
+    reach = np.linalg.norm(seen - centre_in(found), axis=1).max()
+    assert reach == pytest.approx(RADIUS, abs=SPACING * 1.5)
+
+
 def test_bids_labels_reach_the_baseline_from_the_image_under_them(study, tmp_path):
     home, elsewhere = study.folder.parent, affine_from(np.eye(3), [40, -30, 0])
     prep = tmp_path / "derivatives/smriprep/sub-4/anat"

@@ -1,11 +1,16 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from studies import command, write_blank
+import tifffile
+from studies import coarse_jaw, command, write_blank
 
+import morphoflux
 from morphoflux import InputError
+from morphoflux.geometry import Grid, Image
 from morphoflux.options import AsymmetryStudyOptions, ChangeStudyOptions
+from morphoflux.study.change import own_template
 from morphoflux.study.entries import folder_name
 from morphoflux.study.plan import cohort_of
 
@@ -80,6 +85,7 @@ def test_visits_go_by_time_and_runs_are_rescans(tmp_path):
         ("change", "id,scan,time\na,x.nii,0\na,y.nii,6", "--time-unit"),
         ("change", "id,scan,time\na,x.nii,1y\na,y.nii,12mo", "repeats this time"),
         ("change", "id,scan,labels\na,x.nii,\na,y.nii,x.nii", "belong to the baseline"),
+        ("change", "id,scan,replicate\na,x.nii,1\na,y.nii,2", "column named time"),
     ],
 )
 def test_a_bad_row_is_refused_before_any_work(analysis, text, words, tmp_path, capsys):
@@ -90,6 +96,54 @@ def test_a_bad_row_is_refused_before_any_work(analysis, text, words, tmp_path, c
     assert command("study", analysis, tmp_path / "t.csv", "-o", tmp_path / "out") == 2
     assert pd.Series(capsys.readouterr().err).str.contains(words)[0]
     assert not (tmp_path / "out").exists()
+
+
+def test_labels_go_with_the_first_replicate_in_any_order_of_rows(tmp_path):
+    text = (
+        "id,scan,time,labels,replicate\na,2.nii,0y,{},2\na,1.nii,0y,{},1\na,b.nii,1y,,"
+    )
+    case = read(tmp_path, "change", text.format("", "l.nii")).entries[0]
+    assert names(case.paths) == ["1.nii", "b.nii", "l.nii", "2.nii"]
+    with pytest.raises(InputError, match=r"line 2: labels belong .*line 3"):
+        read(tmp_path, "change", text.format("l.nii", ""))
+
+
+@pytest.mark.parametrize(
+    ("analysis", "options", "words"),
+    [
+        ("change", {"preset": "paper"}, "line 2: a has 3 visits"),
+        ("change", {"template": "mesh.ply"}, "must be a grey scan"),
+        ("asymmetry", {"template": "grey.nii"}, "must be a mesh or a mask"),
+    ],
+)
+def test_a_bad_option_is_refused_before_any_work(
+    analysis, options, words, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    morphoflux.write("mesh.ply", coarse_jaw())
+    morphoflux.write("grey.nii", grey())
+    for name in "xyz":
+        write_blank(tmp_path / f"{name}.nii")
+    later = "a,y.nii\na,z.nii\n" * (analysis == "change")
+    Path("t.csv").write_text("id,scan\na,x.nii\n" + later)
+    with pytest.raises(InputError, match=words):
+        morphoflux.run_study(analysis, "t.csv", "out", **options)
+    assert not Path("out").exists()
+
+
+def grey():
+    values = np.random.default_rng(0).random((12, 12, 12), np.float32)
+    return Image(values, Grid(values.shape, np.eye(4)))
+
+
+def test_a_template_takes_a_stated_spacing_only_where_it_is_meant(tmp_path):
+    cohort = read(tmp_path, "change", "id,scan\na,x.nii\na,y.nii")
+    for name in "x.nii", "other.nii":
+        morphoflux.write(tmp_path / name, grey())
+    tifffile.imwrite(tmp_path / "bare.tif", grey().data)
+    for name, mm in ("x.nii", 2), ("other.nii", 1), ("bare.tif", 2):
+        options = ChangeStudyOptions(template=str(tmp_path / name), spacing=2.0)
+        assert own_template(cohort, options).grid.spacing == pytest.approx([mm] * 3)
 
 
 def test_ids_name_distinct_plain_folders():

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..cohort.scores import Magnitudes, Reference, local_score
+from ..asymmetry import local_score
+from ..cohort.scores import Magnitudes, Reference
 from ..cohort.surface_template import Correspondence, correspond
 from ..errors import InputError
 from ..geometry import Landmarks, Surface

@@ -37,9 +37,8 @@ def preview(
     if not (stored := study.summary.get("reference")):
         raise InputError(f"{study.folder} has no asymmetry scores.")
     settings = study.summary["settings"]
-    alpha = AsymmetryStudyOptions(
-        alpha=settings["alpha"] if alpha is None else alpha
-    ).alpha
+    alpha = settings["alpha"] if alpha is None else alpha
+    AsymmetryStudyOptions(alpha=alpha)  # refuses one out of range
     require_positive("exclude-radius", radius)
     rows = [row for row in study.summary["cases"] if row["carried"]]
     folders = [study.folder / row["carried"][0] for row in rows]
@@ -56,7 +55,7 @@ def preview(
         cases = list(_marked(study, folders, exclude, landmarks, radius))
         pairs = zip(rows, cases, strict=True)
         if members := [case[0] for row, case in pairs if row["id"] in stored["ids"]]:
-            usual = Reference.of(lambda: members, as_paper=False)
+            usual = Reference.of(lambda: members, settings["preset"] == "paper")
     found = pd.DataFrame([scores_of(*case, usual, alpha) for case in cases])
     found.insert(0, "id", [row["id"] for row in rows])
     return found.sort_values("global", ascending=False, ignore_index=True)

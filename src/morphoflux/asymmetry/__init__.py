@@ -5,7 +5,7 @@ from .atlas import Atlas, segment
 from .bones import Bone, Shape, bones_of
 from .clusters import Cluster
 from .counterparts import Stump
-from .features import local_score
+from .features import PEAK_WEIGHT, local_score
 from .matching import Match, map_between, match_sides
 from .plane import Plane
 from .sides import SideNames
@@ -21,6 +21,7 @@ from .verdict import Evidence
 from .wording import headline
 
 __all__ = [
+    "PEAK_WEIGHT",
     "Asymmetry",
     "Atlas",
     "Bone",

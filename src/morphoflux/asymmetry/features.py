@@ -13,7 +13,8 @@ from ..surfaces import (
 )
 
 _TOP_SHARE = 0.01  # of the area, over which the peak is averaged
-_WORST_LANDMARK_WEIGHT = 0.75
+PEAK_WEIGHT = 0.75
+"""The paper's alpha, in the global and the local score."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +60,12 @@ def patch_around(surface: Surface, point: np.ndarray, radius: float) -> np.ndarr
     return parts == parts[seed]
 
 
-def local_score(at_landmarks: list[float | None]) -> float | None:
+def local_score(
+    at_landmarks: list[float | None], alpha: float = PEAK_WEIGHT
+) -> float | None:
     """Blend the worst landmark's asymmetry with the mean, in mm."""
     measured = [value for value in at_landmarks if value is not None]
     if not measured:
         return None
     worst, mean = max(measured), float(np.mean(measured))
-    return _WORST_LANDMARK_WEIGHT * worst + (1 - _WORST_LANDMARK_WEIGHT) * mean
+    return alpha * worst + (1 - alpha) * mean

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..change import ALPHA
 from ..change.bands import RADIUS_PER_WIDTH, Bands, Peak, box_around, radii
 from ..change.scales import Scales, scales_of
 from ..fields import smooth
 from ..geometry import Image
 from ..runtime import Run
 from .flips import FEWEST_CASES, flipped, flips_for
-from .permutation import ALPHA
 
 _FAINTEST = 0.05  # of a band's highest peak; below lie the errors of interpolation
 _PLATEAU = 0.5

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from ..change import ALPHA
 from ..runtime import Run
 from .design import Design
 from .places import Places
 
-ALPHA = 0.05
 LEAST_SEEN = 0.8
 """A place is tested if this share of the cases has a value there."""
 _TIE = 1e-4  # a relabelling that mirrors the true one differs from it by rounding

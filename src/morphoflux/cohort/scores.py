@@ -61,11 +61,6 @@ class Reference:
         return alpha * case.u_max_mm / self.mean_u_max_mm + (1 - alpha) * extent
 
 
-def local_score(at_landmarks: list[float | None], alpha: float) -> float | None:
-    known = [value for value in at_landmarks if value is not None]
-    return alpha * max(known) + (1 - alpha) * float(np.mean(known)) if known else None
-
-
 def against_ratings(
     scores: np.ndarray, ratings: np.ndarray, high: np.ndarray
 ) -> dict[str, float | None]:

@@ -91,7 +91,8 @@ class AsymmetryStudyOptions(StudyOptions, AsymmetryOptions):
         to all cases, and give the local score.
     alpha
         The weight of the peak against the extent in the global score, and of the
-        worst landmark against their mean in the local one.
+        worst landmark against their mean in the local one. By default 0.75, or that
+        of --reference.
     features
         What the distances compare, of center, area, magnitude and cosine; by default
         the center and the clustered feature.
@@ -103,7 +104,7 @@ class AsymmetryStudyOptions(StudyOptions, AsymmetryOptions):
 
     left: int | None = None
     right: int | None = None
-    alpha: float = 0.75
+    alpha: float | None = None
     features: str | None = None
     ratings: str | None = None
     classes: str | None = None
@@ -111,7 +112,7 @@ class AsymmetryStudyOptions(StudyOptions, AsymmetryOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         features_of("magnitude", self.features)
-        if not 0 <= self.alpha <= 1:
+        if self.alpha is not None and not 0 <= self.alpha <= 1:
             raise InputError(f"--alpha must lie between 0 and 1, not {self.alpha}.")
         if (self.left is None) != (self.right is None):
             raise InputError("--left and --right go together. Give both labels.")

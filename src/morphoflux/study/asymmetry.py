@@ -10,11 +10,10 @@ from .. import io
 from ..api.asymmetry import AsymmetryResult, measure_asymmetry
 from ..api.asymmetry_inputs import is_grey
 from ..api.asymmetry_scores import UNPAIRED, flagged
-from ..api.case import load
 from ..api.reference import Frozen, Marks, magnitudes_of, steps_of
 from ..api.result import Parts, load_result
 from ..api.study_result import CARRIED, READING
-from ..asymmetry import Shape, bones_of
+from ..asymmetry import PEAK_WEIGHT, Shape, bones_of
 from ..cohort.similarity import patches_of
 from ..cohort.surface_template import (
     Correspondence,
@@ -29,6 +28,7 @@ from ..options import AsymmetryStudyOptions
 from ..runtime import Run
 from ..surfaces import vertex_areas
 from .asymmetry_group import summed_up
+from .checks import given_template
 from .entries import Cohort, Entry
 from .marks import PLACES, marks_on_template
 from .ratings import rated
@@ -67,7 +67,9 @@ def run(study: Study) -> tuple[dict[str, Any], Parts]:
     scoring = {"align": options.alignment, "landmark_radius": options.landmark_radius}
     if frozen:
         scoring = {name: frozen.summary["settings"][name] for name in scoring}
-    study.resolved = scoring
+    usual = frozen.summary["settings"]["alpha"] if frozen else PEAK_WEIGHT
+    alpha = usual if options.alpha is None else options.alpha
+    study.resolved = scoring | {"alpha": alpha}
     is_marked = any(
         at is not None for at in (frozen, options.landmarks, options.exclude)
     )
@@ -122,18 +124,15 @@ def _make_template(study: Study, fitted: Notes, frozen: Frozen | None) -> str:
     if study.is_frozen:
         return study.state["template"]
     members, own = study.members(fitted), study.options.template
-    key = key_of(
-        study.digests.get("template")
-        or study.digests.get("reference")
-        or [member.key for member in members]
-    )
+    key = study.template_key(members)
     if study.state.get("template") == key:
         return key
     study.remember(template=None)
     if frozen:
         template = frozen.template
     elif own:
-        template = as_template(_own_template(study), study.run)
+        (bone,) = bones_of([own_template(study.cohort, study.options)], study.run)
+        template = as_template(bone.surface, study.run)
     else:
         template = _mean_of(study, members, fitted)
     _write_mesh(study.folder / _TEMPLATE, template, study.single)
@@ -167,17 +166,16 @@ def _write_mesh(path: Path, surface: Surface, options: dict[str, Any]) -> None:
     io.write(path, replace(surface, frame=frame))
 
 
-def _own_template(study: Study) -> Surface:
-    path = study.options.template
-    item = load(path, scale=study.options.scale)
+def own_template(cohort: Cohort, options: AsymmetryStudyOptions) -> Shape:
+    path: Any = options.template
+    item = given_template(cohort, options)
     if isinstance(item, Landmarks) or is_grey(item):
         raise InputError(
             f"--template {path} must be a mesh or a mask of the right side."
         )
-    shape = Shape(
+    return Shape(
         item if isinstance(item, Surface) else Image(item.data != 0, item.grid), path
     )
-    return bones_of([shape], study.run)[0].surface
 
 
 def _place(job: Job, run: Run) -> dict[str, Any]:

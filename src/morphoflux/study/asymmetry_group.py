@@ -11,7 +11,7 @@ from ..api.asymmetry_scores import EXCLUDED
 from ..api.reference import Frozen, Marks, reference_of, scores_of, stored_magnitudes
 from ..api.result import Parts
 from ..api.study_result import CARRIED, PATCHES, READING, SCORES, TEMPLATES
-from ..cohort.permutation import ALPHA
+from ..change import ALPHA
 from ..cohort.scores import Magnitudes, Reference
 from ..cohort.sides import SideMaps, side_maps
 from ..cohort.similarity import PATCH_COLUMNS, distances, feature_scales
@@ -52,9 +52,12 @@ def summed_up(
     stored = frozen.summary["reference"] if frozen else _reference(study, carried, key)
     for row in measured:
         _score(study, row, fitted, scored, reference_of(stored))
-    rows.sort(key=lambda row: (row["verdict"] != "failed", -(row["global"] or 0)))
-    for rank, row in enumerate(rows[len(rows) - len(measured) :], start=1):
+    ranked = sorted(
+        (row for row in rows if row["carried"]), key=lambda row: -row["global"]
+    )
+    for rank, row in enumerate(ranked, start=1):
         row["rank"] = rank
+    rows.sort(key=lambda row: (row["verdict"] != "failed", row["rank"] or 0))
     maps, painted, seen = _maps(study, template, marks, carried)
     parts, from_case = _similarity(study, carried, stored["scales"])
     notes = [fitted[folder_name(row["id"])] for row in carried]
@@ -74,7 +77,7 @@ def summed_up(
         "group": _group(maps, vertex_areas(template)),
         "ratings": agreement(study.cohort, study.options, rows, from_case),
     }
-    figures["headline"] = _headline(figures, len(measured))
+    figures["headline"] = _headline(figures, len(ranked))
     readings = {
         r["id"]: [study.folder / at / READING for at in r["carried"]] for r in carried
     }
@@ -121,7 +124,9 @@ def _score(
 ) -> None:
     name = folder_name(row["id"])
     note, case = scored[name], _magnitudes(study, row["id"])
-    scores = scores_of(case, note, usual, study.options.alpha)
+    scores = scores_of(case, note, usual, study.resolved["alpha"])
+    if note["misfit"]:  # another bone, or another unit: the reference says nothing
+        scores = dict.fromkeys(scores)
     sizes = [side["centroid_size_mm"] for side in fitted[name]["sizes"].values()]
     row |= {key: note[key] for key in _MEASURES if key in note} | scores
     row["centroid_size_mm"] = float(np.mean(sizes))

@@ -24,13 +24,14 @@ from ..cohort.volume_template import (
     share_of,
 )
 from ..errors import InputError
-from ..fields import Order, divergence, exactly, map_image, resample
+from ..fields import Order, divergence, exactly, map_image, resample, smooth
 from ..geometry import Image, VectorField
 from ..options import ChangeStudyOptions, Options
 from ..registration import Scan, prepare
 from ..runtime import Run
 from .change_group import LABELS, VELOCITY, summed_up
-from .entries import DRAWN, Cohort
+from .checks import given_template
+from .entries import DRAWN, Cohort, refuse
 from .rows import Notes, note_of
 from .state import Job, Study, key_of
 
@@ -43,11 +44,27 @@ _MISFIT = (
 
 def check(cohort: Cohort, options: ChangeStudyOptions) -> None:
     cohort.column("groups", options.groups)
+    if options.preset == "paper":
+        refuse(
+            [
+                f"{entry.where}: {entry.id} has {len(entry.scans)} visits, but "
+                "--preset paper compares two. Leave out the others, or the preset."
+                for entry in cohort.cases
+                if len(entry.scans) > 2
+            ]
+        )
     for entry in cohort.entries:
         if options.atlas is not None and "labels" in entry.files:
             raise InputError(
                 f"{entry.where} gives labels, and so does --atlas. Choose one."
             )
+
+
+def own_template(cohort: Cohort, options: ChangeStudyOptions) -> Image:
+    item = given_template(cohort, options)
+    if not isinstance(item, Image):
+        raise InputError(f"--template {options.template} must be a grey scan.")
+    return item
 
 
 def run(study: Study) -> tuple[dict[str, Any], Parts]:
@@ -131,14 +148,13 @@ def _make_template(study: Study, fitted: Notes) -> str:
     if study.is_frozen:
         return study.state["template"]
     members, own = study.members(fitted), study.options.template
-    key = key_of(study.digests.get("template") or [member.key for member in members])
+    key = study.template_key(members)
     if study.state.get("template") == key:
         return key
     study.remember(template=None)
     with Run(study.run.threads) as run:
         if own:
-            (image,) = Case(Options(), run).read_images(template=own)
-            scan = prepare(image, run, name=own)
+            scan = prepare(own_template(study.cohort, study.options), run, name=own)
         else:
             sizes = np.array([[fitted[member.name]["length_mm"]] for member in members])
             scan = _baseline(study.job(members[most_typical(sizes)]), run)[2]
@@ -173,7 +189,9 @@ def _carry(job: Job, run: Run) -> dict[str, Any]:
         role: read_drawn(case, role, at, baseline) for role, at in _drawn(job).items()
     }
     if job.options["atlas"] is not None:
-        drawn["labels"] = result.labels
+        drawn["labels"] = known = result.labels
+        filled = Image(smooth(known.data != 0, 1, run) > 0.5, known.grid)
+        drawn.setdefault("mask", filled)  # as the case itself had it
     logs, years = result.log_jacobian, result.summary["years"] or 1.0
     seen = logs.data != 0
     if mask := drawn.get("mask"):

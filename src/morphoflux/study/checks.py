@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import io, store
+from ..api.case import Case, opened
 from ..api.info import examine
 from ..errors import InputError
-from ..options import Options
+from ..options import Options, StudyOptions
 from ..runtime import Run
 from .entries import Cohort, Entry, id_problems, refuse
 from .state import key_of, read_json
@@ -45,6 +46,19 @@ def checked(
         return min(_BASE_BYTES + voxels * options.bytes_per_voxel, _MOST_BYTES)
 
     return max(map(needs, entries), default=0.0)
+
+
+def given_template(cohort: Cohort, options: StudyOptions) -> Any:
+    """Like an atlas, it keeps a whole header, unless it is one of the study's scans."""
+    path = options.template
+    found = opened(path, options)
+    is_whole = (
+        isinstance(found, io.Scan) and found.layout.has_size and found.layout.has_axes
+    )
+    if is_whole and not any(path in entry.paths for entry in cohort.entries):
+        options = replace(options, spacing=None, orientation=None, flip_slices=False)
+    with Run(options.threads) as run:
+        return Case(options, run).read(template=path)[0]
 
 
 def _mixed_hands(entries: list[Entry], headers: dict[str, Any]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import io
 from ..api.case import is_path
 from ..api.study_result import StudyResult
 from ..errors import InputError
@@ -129,7 +130,10 @@ def planned(
     else:
         cohort, kept = cohort_of(analysis, table, settings), {}
         needed = checked(cohort, analysis, settings, files.values(), run)
-    (asymmetry if analysis == "asymmetry" else change).check(cohort, settings)
+    steps = asymmetry if analysis == "asymmetry" else change
+    steps.check(cohort, settings)
+    if "template" in files:
+        steps.own_template(cohort, settings)
     known = kept | {name: digests.of(path) for name, path in files.items()}
     known |= {n: key_of(plain[n]) for n in sources if isinstance(plain[n], dict)}
     names = {item.name for item in fields(OPTIONS[analysis][1])} - {"threads"}
@@ -146,7 +150,7 @@ def planned(
         raise InputError("These options need new fits. Give the table again.")
     news = {
         "analysis": analysis,
-        "table": state["table"] if table is None else _path_of(table),
+        **({} if table is None else _noted(table)),
         "options": {name: at for name, at in plain.items() if name not in _OF_ONE_RUN},
         "fitted_with": fit,
         "cohort": asdict(cohort),
@@ -157,5 +161,8 @@ def planned(
     return cohort, single, news
 
 
-def _path_of(table: Source) -> str | None:
-    return str(Path(table).absolute()) if is_path(table) else None
+def _noted(table: Source) -> dict[str, str | None]:
+    """A data frame has no path, and a BIDS folder no digest."""
+    path = Path(table).absolute() if is_path(table) else None
+    digest = io.digest_of([path]) if path and path.is_file() else None
+    return {"table": str(path) if path else None, "table_digest": digest}

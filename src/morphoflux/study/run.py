@@ -125,6 +125,7 @@ def _finish(study: Study, analysis: str, figures: dict[str, Any], parts: Any) ->
     files = {"table": state["table"]} | {
         name: state["options"][name] for name in study.digests
     }
+    digests = {"table": state.get("table_digest")} | study.digests
     summary = {
         "kind": "study",
         "analysis": analysis,
@@ -136,7 +137,7 @@ def _finish(study: Study, analysis: str, figures: dict[str, Any], parts: Any) ->
         "headline": (opening + figures["headline"]).strip(),
         "covariates": list(study.cohort.covariates),
         "inputs": {
-            name: {"path": path, "sha256": study.digests.get(name)}
+            name: {"path": path, "sha256": digests[name]}
             for name, path in files.items()
             if isinstance(path, str)
         },

@@ -173,6 +173,12 @@ class Study:
             if entry.name in notes and notes[entry.name]["verdict"] != "failed"
         ]
 
+    def template_key(self, members: list[Entry]) -> str:
+        """A given template, too, is read and stored by options such as the scale."""
+        is_given = self.digests.keys() & {"template", "reference"}
+        made_of = [] if is_given else [member.key for member in members]
+        return key_of(self.state["fitted_with"], made_of)
+
     def members(self, notes: dict[str, dict[str, Any]]) -> list[Entry]:
         """The cases that a template is made of; the table's order has no say."""
         cases = [entry for entry in self.usable(notes) if not entry.repeat]

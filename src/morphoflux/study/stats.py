@@ -16,8 +16,9 @@ from ..api.study_result import (
     load_study,
     record_of,
 )
+from ..change import ALPHA
 from ..cohort.design import Design, columns_used, design_of, terms_of
-from ..cohort.permutation import ALPHA, LEAST_SEEN, Tested, deviations, permutation_test
+from ..cohort.permutation import LEAST_SEEN, Tested, deviations, permutation_test
 from ..cohort.places import Places, blur
 from ..errors import InputError
 from ..fields import compile_kernels

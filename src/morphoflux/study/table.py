@@ -80,6 +80,11 @@ def change_cohort(table: Source, options: ChangeStudyOptions) -> Cohort:
         if options.times is not None:
             raise InputError(f"{sheet.path} has a column of times. Leave out --times.")
         years = sheet.years("time", options.time_unit)
+    elif any(_texts(sheet, _REPLICATE)):
+        raise InputError(
+            f"{sheet.path} has a column {_REPLICATE} but none of times, so rescans "
+            "cannot be told from visits. Add a column named time."
+        )
     when = (years or range(len(sheet))).__getitem__
     entries = []
     for id, own in rows.items():
@@ -96,11 +101,12 @@ def change_cohort(table: Source, options: ChangeStudyOptions) -> Cohort:
                 "later scan, or take this one out."
             )
             continue
+        first = visits[0][0]
         for role, column in drawn.items():
-            if not column[own[0]] and (later := [row for row in own if column[row]]):
+            if not column[first] and (later := [row for row in own if column[row]]):
                 problems.append(
                     f"{sheet.where(later[0])}: {role} belong to the baseline. Give "
-                    f"those of {id}'s earliest scan, in its row."
+                    f"those of {id}'s earliest scan, in its row: {sheet.where(first)}."
                 )
         scanned = [
             [
