@@ -215,10 +215,33 @@ def test_its_mirror_image_gives_the_opposite_sign(tmp_path, mask, expected):
         assert found[1] == pytest.approx(-expected[1], rel=0.25)  # on the other bone
 
 
-def test_a_bare_stack_names_no_side(tmp_path, mask):
-    slices(tmp_path, mask, "mm")
-    sides = morphoflux.measure_asymmetry(tmp_path, spacing=1.5).summary["sides"]
-    assert (sides["left"], sides["right"]) == ("A", "B")
+@pytest.mark.parametrize("flip", [False, True])
+def test_a_bare_stack_names_no_side(tmp_path, mask, flip):
+    (stack := tmp_path / "s").mkdir()
+    slices(stack, mask, "mm")
+    options = {"spacing": 1.5, "flip_slices": flip}
+    grid, marks = (
+        morphoflux.load(stack, **options).grid,
+        np.zeros(mask.grid.shape, "u1"),
+    )
+    tip = np.argwhere(mask.data)[0]
+    marks[tuple(tip)] = 1
+    morphoflux.write(tmp_path / "marks.nii", Image(marks, grid))
+    found = morphoflux.measure_asymmetry(
+        stack, landmarks=tmp_path / "marks.nii", **options
+    )
+    morphoflux.write(saved := tmp_path / "saved.nii.gz", found.segmentation)
+    again = morphoflux.measure_asymmetry(saved)
+    for sides in (found.summary["sides"], again.summary["sides"]):
+        assert (sides["left"], sides["right"]) == ("A", "B")
+    assert morphoflux.load(saved).is_handed == flip
+    direct = found.rescored(
+        landmarks=morphoflux.Landmarks(grid.to_world([tip]), ("1",))
+    )
+    assert_allclose(
+        *(at.summary["landmarks"][0]["position_mm"] for at in (found, direct)),
+        atol=1e-3,
+    )
 
 
 def test_a_mesh_gives_the_same_numbers(tmp_path, bones):

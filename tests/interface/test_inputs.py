@@ -14,6 +14,8 @@ from volumes import oblique_grid, places, scan_of
 import morphoflux
 from morphoflux import Grid, Image, InputError
 from morphoflux.api import budget
+from morphoflux.api.asymmetry_atlas import grey_guide
+from morphoflux.api.asymmetry_inputs import OWN_LABELS
 from morphoflux.api.case import open_case
 from morphoflux.api.drawn import read_drawn
 from morphoflux.api.info import examine
@@ -241,3 +243,28 @@ def test_info_names_unplaced_points_and_doubts_metres(tmp_path):
     unit, unplaced = morphoflux.info(tmp_path / "a.csv").doubts
     assert "--scale 1000" in unit and unplaced == "Not placed: tip."
     assert morphoflux.info(tmp_path / "a.csv", scale=1000).doubts == (unplaced,)
+
+
+@pytest.mark.parametrize("cropped", [False, True])
+def test_a_map_on_a_reduced_and_flipped_stack_is_not_flipped_again(tmp_path, cropped):
+    stack, path = save_slices(tmp_path / "s", SCAN.data), tmp_path / "m.nii"
+    with open_case(Options(spacing=0.5, flip_slices=True, voxel=1), None) as case:
+        (scan,) = case.read(scan=stack)
+        made = Image(np.ones(scan.grid.shape, "u1"), scan.grid)
+        made = made.cropped((slice(2, 9),) * 3) if cropped else made
+        morphoflux.write(path, made)
+        found = case.read_beside("mask", path, scan.grid)
+    assert_allclose(found.grid.affine, made.grid.affine, atol=1e-4)
+
+
+def test_an_atlas_gets_only_what_it_lacks(tmp_path):
+    labels = 2 * BALL
+    labels[:6, :6, :6] = 1
+    for name, data in (("a.img", SCAN.data), ("b.img", labels)):
+        sizes = np.diag([0.141, 0.141, 0.141, 1])
+        nibabel.save(nibabel.AnalyzeImage(data.astype("f4"), sizes), tmp_path / name)
+    with open_case(Options(spacing=0.018, orientation="LPS"), None) as case:
+        guide = grey_guide(case, *sorted(tmp_path.glob("*.img")), OWN_LABELS)
+    assert_allclose(
+        guide.right.mask.grid.affine, np.diag([-0.141, -0.141, 0.141, 1]), atol=1e-6
+    )

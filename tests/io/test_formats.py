@@ -10,6 +10,7 @@ import pytest
 from morphoflux import io
 from morphoflux.errors import InputError
 from morphoflux.geometry import Landmarks, Surface
+from morphoflux.io.formats import _identify
 
 SUFFIXES = {
     "image": [".nii", ".nii.gz", ".nrrd", ".mha", ".mgz", ".mgh"],
@@ -31,16 +32,16 @@ def items(oblique):
 
 @pytest.mark.parametrize(("kind", "suffix"), FORMATS)
 def test_kind_follows_the_name_in_any_case(saved, kind, suffix):
-    assert io.kind_of(str(saved(f"LG.J_{suffix.upper()}", ""))) == kind
+    assert _identify(saved(f"LG.J_{suffix.upper()}", ""))[0] == kind
 
 
 @pytest.mark.parametrize("name", ["a.am", "a.json", "a.aim", "a.txm", "a"])
 def test_other_formats_are_refused_by_name(saved, refusal, name):
-    assert ".nii.gz" in refusal(saved(name, "x,y,z\n1,2,3\n"), io.kind_of)
+    assert ".nii.gz" in refusal(saved(name, "x,y,z\n1,2,3\n"))
 
 
 def test_missing_file_and_folder(tmp_path, refusal):
-    assert "no such file" in refusal(tmp_path / "a.nii", io.kind_of)
+    assert "no such file" in refusal(tmp_path / "a.nii")
     (tmp_path / "a.nii").mkdir()
     assert "a folder" in refusal(tmp_path / "a.nii")
 
@@ -110,7 +111,7 @@ import pathlib, sys, numpy
 from morphoflux import io
 assert "nibabel" not in sys.modules
 for path in list(pathlib.Path().iterdir()):
-    io.write(path, io.from_object(io.read(path)))
+    io.write(path, io.read(path))
 io.write_table("table.csv", {"a": [1]})
 io.write_itk_affine("linear.mat", numpy.eye(4))
 print({"SimpleITK", "trimesh", "pandas", "scipy.io", "numba"} & set(sys.modules))

@@ -5,6 +5,7 @@ import SimpleITK as sitk
 import trimesh
 from numpy.testing import assert_allclose, assert_array_equal
 
+import morphoflux
 from morphoflux import io
 from morphoflux.errors import InputError
 from morphoflux.geometry import Frame
@@ -19,7 +20,7 @@ CUBE = np.zeros((3, 3, 3), "i2")
 def test_loaded_image_equals_the_one_written(tmp_path, oblique, load, name):
     image = oblique()
     io.write(tmp_path / name, image)
-    back = io.from_object(load(tmp_path / name))
+    back = morphoflux.load(load(tmp_path / name))
 
     assert back.data.dtype == np.int16
     assert back.data.flags.writeable
@@ -31,7 +32,7 @@ def test_nibabel_unit_and_spare_axis(oblique):
     image = oblique()
     theirs = nibabel.Nifti1Image(image.data[..., None], image.grid.affine)
     theirs.header.set_xyzt_units("micron")
-    ours = io.from_object(theirs)
+    ours = morphoflux.load(theirs)
     assert_array_equal(ours.data, image.data)
     assert_allclose(ours.grid.affine[:3], image.grid.affine[:3] / 1000, rtol=1e-12)
 
@@ -40,14 +41,14 @@ def test_nibabel_scaling_gives_float32(tmp_path, oblique):
     image = oblique("f8")
     scaled = nibabel.Nifti1Image(image.data, image.grid.affine, dtype="i2")
     scaled.to_filename(tmp_path / "a.nii")
-    values = io.from_object(nibabel.load(tmp_path / "a.nii")).data
+    values = morphoflux.load(nibabel.load(tmp_path / "a.nii")).data
     assert values.dtype == np.float32
     assert_allclose(values, image.data, atol=2e-3)
 
 
 def test_options_apply_to_objects():
     image = nibabel.Nifti1Image(CUBE, None)
-    grid = io.from_object(image, spacing=(1, 2, 3), orientation="LPS").grid
+    grid = morphoflux.load(image, spacing=(1, 2, 3), orientation="LPS").grid
     assert_array_equal(grid.affine, np.diag([-1, -2, 3, 1]))
 
 
@@ -55,20 +56,20 @@ def test_trimesh_is_untagged_and_scaled():
     box = trimesh.creation.box((1, 2, 3))
     box.visual.vertex_colors = [10, 20, 30, 255]
     box.vertex_attributes["depth"] = np.arange(8.0)
-    surface = io.from_object(box, scale=2)
+    surface = morphoflux.load(box, scale=2)
 
     assert_array_equal(surface.vertices[surface.faces], 2 * box.triangles)
     assert_array_equal(surface.colours, [[10, 20, 30]] * 8)
     assert_array_equal(surface.values["depth"], np.arange(8))
     assert surface.frame == Frame(None, 2)
-    assert io.from_object(box).frame == Frame(None, None)
+    assert morphoflux.load(box).frame == Frame(None, None)
     box.units = "meters"
-    assert io.from_object(box).frame == Frame(None, 1000)
+    assert morphoflux.load(box).frame == Frame(None, 1000)
 
 
 def test_our_own_values_pass_through(oblique):
     image = oblique()
-    assert io.from_object(image) is image
+    assert morphoflux.load(image).grid is image.grid
 
 
 @pytest.mark.parametrize(
@@ -86,4 +87,4 @@ def test_our_own_values_pass_through(oblique):
 )
 def test_objects_meet_the_checks_of_files(obj, cause):
     with pytest.raises(InputError, match=cause):
-        io.from_object(obj)
+        morphoflux.load(obj)

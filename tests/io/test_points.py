@@ -34,7 +34,7 @@ def test_round_trip_keeps_points_names_and_gaps(tmp_path, suffix, frame):
     ("suffix", "frame", "row"),
     [
         (".csv", Frame("LPS", 0.5), "'=1+1,1.0,2.0,3.0"),
-        (".csv", Frame(None, 0.5), "'=1+1,2.0,4.0,6.0"),
+        (".csv", Frame(None, 0.5), "'=1+1,1.0,2.0,3.0"),
         (".fcsv", Frame("LPS", 0.5), "1,-2.0,-4.0,6.0,0,0,0,1,1,1,0,'=1+1,,,2,0"),
     ],
 )

@@ -7,7 +7,9 @@ import sys
 import time
 from dataclasses import fields
 from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from pathlib import Path
+from queue import Queue
+from urllib.parse import unquote, urlsplit
 
 import httpx
 import pytest
@@ -15,6 +17,7 @@ from studies import write_pair
 
 from morphoflux import InputError
 from morphoflux.cli.app import app
+from morphoflux.cli.serve import _browsing
 from morphoflux.web import Server
 from morphoflux.web.forms import FORMS
 
@@ -181,3 +184,14 @@ def test_the_command_prints_its_address_and_stops_when_told(tmp_path):
         finally:
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 0
+
+
+def test_the_browser_is_given_a_private_file_and_no_token(monkeypatch):
+    given, url = Queue(), "http://127.0.0.1:8750/secret/"
+    monkeypatch.setattr("webbrowser.open", given.put)
+    with _browsing(url):
+        address = given.get(timeout=60)
+        page = Path(unquote(urlsplit(address).path))
+        assert "secret" not in address and url in page.read_text()
+        assert page.stat().st_mode & 0o777 == 0o600
+    assert not page.exists()

@@ -1,6 +1,7 @@
 """The asymmetry of one pair of bones."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..asymmetry import read_asymmetry
@@ -111,6 +112,8 @@ def measure_asymmetry(
         ground, grid = inputs.ground, inputs.spaces["right"]
         if isinstance(spots, Image) and grid:  # it moves with a mended header
             spots = case.read_beside("exclude", settings.exclude, grid)
+        if isinstance(drawn, Image) and grid:
+            drawn = case.read_beside("landmarks", settings.landmarks, grid)
         marks = landmarks_of(drawn, _name(case, "landmarks", drawn), ground, guide, run)
         radius, name = settings.exclude_radius, _name(case, "exclude", spots)
         exclusion = exclusion_of(spots, name, radius, ground, guide, run)
@@ -145,7 +148,7 @@ def measure_asymmetry(
     scanned = inputs.items[0] if masks[0].depth and len(inputs.items) == 1 else None
     scored = parts_of(found, summary["settings"]["scale"])
     parts: Parts = {
-        REPORT: lambda run: asymmetry_report(summary, scored, run, scanned, masks),
+        REPORT: partial(asymmetry_report, summary, scored, scan=scanned, masks=masks),
         **scored,
         **inputs.parts,
     }
@@ -182,7 +185,7 @@ def _found(
         (item,) = case.read(scan=scan)
         if guide:
             return guided(case, item, guide, level), guide
-        return with_segmentation(one_file(case, item, level), OWN_LABELS), None
+        return with_segmentation(case, one_file(case, item, level), OWN_LABELS), None
     if scan is None:
         inputs = two_files(case, left, right, level)
     else:

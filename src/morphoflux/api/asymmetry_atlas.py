@@ -1,6 +1,5 @@
 """Finding and naming the sides with an atlas, or with an earlier result as one."""
 
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -22,7 +21,7 @@ from ..asymmetry import (
 from ..errors import InputError
 from ..fields import map_points, reduced
 from ..geometry import Image
-from ..options import Options, Source
+from ..options import Source
 from ..runtime import Run
 from ..store import RECORD
 from .asymmetry_inputs import (
@@ -64,13 +63,8 @@ class Guide:
 def grey_guide(
     case: Case, grey: Source, label_map: Source, labels: dict[str, int]
 ) -> Guide:
-    # What the user states mends the scan's header, and the atlas's only at need.
-    as_written = copy(case)
-    as_written.options = Options()
-    try:
-        image, drawn = as_written.read_images(atlas=grey, atlas_labels=label_map)
-    except InputError:
-        image, drawn = case.read_images(atlas=grey, atlas_labels=label_map)
+    image = case.read_beside("atlas", grey, None)
+    drawn = case.read_beside("atlas_labels", label_map, image.grid)
     name = case.name("atlas")
     left, right = labelled(drawn, labels, case.name("atlas_labels"))
     return Guide(
@@ -118,7 +112,7 @@ def guided(case: Case, item: Item, guide: Guide, level: float | None) -> Inputs:
             specimen = named_like(alone.specimen, right, guide.names, case.run)
         if not in_body or specimen.quality.verdict == "ok":
             alone = with_carrier(replace(alone, specimen=specimen), guide, case.run)
-            return with_segmentation(alone, guide.labels)
+            return with_segmentation(case, alone, guide.labels)
     if in_body:
         return in_body
     name = case.name("scan")
@@ -153,7 +147,7 @@ def _in_body(
         parts={GREY: partial(_kept, scan, bones[1].moments.length / _VOXELS_KEPT)},
         from_atlas=partial(map_points, found.from_atlas, run=run),
     )
-    return with_segmentation(inputs, guide.labels)
+    return with_segmentation(case, inputs, guide.labels)
 
 
 def _kept(scan: Image, spacing: float, run: Run) -> Image:

@@ -80,7 +80,7 @@ def two_files(case: Case, left: Source, right: Source, level: float | None) -> I
             shape = _shape(item, name, level, case.run)
             if shape.depth is not None:
                 shape = largest_piece(shape)
-                drawing = partial(drawn, item.grid, [shape], [1])
+                drawing = partial(drawn, case, item.grid, [shape], [1])
                 parts[f"{side}_{SEGMENTATION}"] = drawing
             shapes.append(shape)
         return Inputs(Specimen(shapes, bones_of(shapes, case.run)), items, {}, parts)
@@ -114,17 +114,19 @@ def one_file(case: Case, item: Item, level: float | None) -> Inputs:
     return Inputs(specimen, [item])
 
 
-def with_segmentation(inputs: Inputs, labels: dict[str, int]) -> Inputs:
+def with_segmentation(case: Case, inputs: Inputs, labels: dict[str, int]) -> Inputs:
     """Keep what was found in an image, so that the user can correct it."""
     scan, shapes = inputs.items[0], inputs.specimen.shapes
     if not isinstance(scan, Image):
         return inputs
-    part = partial(drawn, scan.grid, shapes, list(labels.values()))
+    part = partial(drawn, case, scan.grid, shapes, list(labels.values()))
     kept = labels if len(shapes) > 1 else {}
     return replace(inputs, labels=kept, parts={**inputs.parts, SEGMENTATION: part})
 
 
-def drawn(grid: Grid, shapes: list[Shape], values: list[int], run: Run) -> Image:
+def drawn(
+    case: Case, grid: Grid, shapes: list[Shape], values: list[int], run: Run
+) -> Image:
     """A label map of masks, on their scan's grid."""
     kind = np.result_type(*map(np.min_scalar_type, values))
     labels = Image(np.zeros(grid.shape, kind, order="F"), grid)
@@ -133,7 +135,7 @@ def drawn(grid: Grid, shapes: list[Shape], values: list[int], run: Run) -> Image
         part = labels.cropped(grid.box_of(shape.mask.grid.cropped(rim).corners))
         mask = resample(shape.mask, part.grid, run, order=Order.NEAREST, outside=0)
         part.data[mask.data > 0] = value
-    return labels
+    return case.marked(labels)
 
 
 def is_grey(item: Item) -> bool:

@@ -1,6 +1,8 @@
 """New scores from the correspondences that a result holds."""
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from .asymmetry import AsymmetryResult
 
 _CHANGEABLE = "align", "landmark_radius", "exclude_radius", "threads"
+_OUTDATED = "format", "version", "reference"
 _KEPT = "align", "landmark_radius", "preset", "scale"
 
 
@@ -67,9 +70,7 @@ def rescore(
         read = case.summary("asymmetry", match.quality, {})["inputs"]
 
     summary = {
-        **{
-            key: value for key, value in old.items() if key not in ("format", "version")
-        },
+        **{key: value for key, value in old.items() if key not in _OUTDATED},
         **figures_of(found, marks, settings.landmark_radius),
         "excluded_points_mm": points,
         "inputs": {k: v for k, v in old["inputs"].items() if k not in replaced} | read,
@@ -80,10 +81,18 @@ def rescore(
     scored = parts_of(found, settings.scale)
     parts: Parts = {
         **result._parts,
-        REPORT: lambda run: asymmetry_report(summary, scored, run),
+        REPORT: partial(asymmetry_report, summary, scored, **_segmentation(result)),
         **scored,
     }
     return replace(result._record, summary=summary), parts
+
+
+def _segmentation(result: "AsymmetryResult") -> dict[str, Any]:
+    """What the result's report shows its masks by: the scan, or a stored figure."""
+    if isinstance(report := result._parts.get(REPORT), partial):
+        return report.keywords
+    figure = result._parts.get("figure_segmentation.svg")
+    return {"kept": figure.read_text("utf-8")} if isinstance(figure, Path) else {}
 
 
 def _is_array(source: Source) -> bool:

@@ -108,13 +108,17 @@ def flagged(surface: Surface, flag: int) -> np.ndarray:
     return surface.values["left_out"].astype(int) & flag > 0
 
 
+def steps_of(surface: Surface) -> np.ndarray:
+    """The way from each vertex of a result to the mirrored left side, in RAS+ mm."""
+    steps = np.column_stack([surface.values[name] for name in _STEPS])
+    return steps * surface.frame.to_world.diagonal()[:3]
+
+
 def match_of(
     summary: dict[str, Any], mapping: Mapping, right: Surface, mirrored_left: Surface
 ) -> Match:
     """Undo a result's alignment and exclusion."""
     back = np.linalg.inv(summary["alignment"])
-    steps = np.column_stack([right.values[name] for name in _STEPS])
-    steps = steps * right.frame.to_world.diagonal()[:3]
 
     def bone(side: str, surface: Surface) -> Bone:
         surface = Surface(surface.vertices, surface.faces, surface.frame)
@@ -131,7 +135,7 @@ def match_of(
         bone("left", mirrored_left.moved(back)),
         bone("right", right),
         mapping,
-        moved(back, right.vertices + steps),
+        moved(back, right.vertices + steps_of(right)),
         flagged(right, UNPAIRED),
         Evidence(**fit | {"stumps": [Stump(**stump) for stump in fit["stumps"]]}),
         plane and Plane(np.array(plane["point_mm"]), np.array(plane["normal"])),

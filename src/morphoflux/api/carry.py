@@ -21,11 +21,12 @@ from ..geometry import RAS_TO_LPS, Grid, Image, Landmarks, Mapping, Surface, mov
 from ..options import ApplyOptions, Source
 from ..runtime import Progress, Run
 from .case import Item
-from .info import opened, stated_in
+from .info import is_path, opened, stated_in
 from .placing import account_for, grid_beside
 from .working import read_working
 
 SURFACE = "surface.ply"
+_TABLES = ".csv", ".tsv", ".xlsx"
 
 
 def carry(
@@ -62,14 +63,7 @@ def carry(
         if isinstance(item, Surface):
             vertices = map_points(forward, item.vertices, run)
             return replace(item.moved(forward.linear), vertices=vertices)
-        turn = np.eye(4)
-        if origin is None and (mesh := surface()).frame.space is None:
-            vertices = mesh.vertices[:: 1 + len(mesh.vertices) // 2000]
-            if to == fixed:
-                vertices = map_points(record.mapping, vertices, run)
-            turn = _onto_untagged(item, vertices)
-        sent = map_points(forward, moved(turn, item.points), run)
-        return replace(item, points=moved(turn, sent))
+        return _carried_points(record, item, to, forward, surface, run)
 
 
 def carry_file(
@@ -98,13 +92,17 @@ def _read_as_fitted(
 ) -> Item:
     """A file from the same scan has the same wrong header, so it is mended alike."""
     is_stated = options.spacing or options.orientation or options.flip_slices
-    names = ["scale", "raw"] + (
-        [] if is_stated else ["spacing", "orientation", "flip_slices"]
-    )
+    names = ["raw"] + ([] if is_stated else ["spacing", "orientation", "flip_slices"])
+    if not (is_path(source) and Path(source).suffix.lower() in _TABLES):
+        names.append("scale")  # a table is in mm, as are those that we write
     options = replace(
         options, **{x: getattr(options, x) or summary["settings"].get(x) for x in names}
     )
     found, stated = opened(source, options), stated_in(options)
+    if isinstance(found, Landmarks) and is_path(source) and not options.scale:
+        # The file's own unit is one that the output's format may not hold.
+        unit = found.frame.mm_per_unit and 1.0
+        return replace(found, frame=replace(found.frame, mm_per_unit=unit))
     if not isinstance(found, io.Scan):
         return found
     if is_stated:
@@ -114,18 +112,47 @@ def _read_as_fitted(
     return read_working([found], [grid], options, run)[0][0]
 
 
-def _onto_untagged(marks: Landmarks, vertices: np.ndarray) -> np.ndarray:
-    """A mesh with no tag may be RAS or LPS. Points that lie on it tell which."""
+def _carried_points(
+    record: store.Record,
+    marks: Landmarks,
+    to: str,
+    forward: Mapping,
+    surface: Callable[[], Surface],
+    run: Run,
+) -> Landmarks:
+    """Where the points or their mesh have no tag, they may be RAS or LPS."""
+    fixed, moving = record.spaces
+    origin, summary = fixed if to == moving else moving, record.summary
+    is_loose = marks.frame.space is None and summary["kind"] == "asymmetry"
+    if record.spaces[origin] is not None and not is_loose:
+        return replace(marks, points=map_points(forward, marks.points, run))
+    mesh = surface()
+    from_tagged, to_tagged = (
+        record.spaces[side]
+        or summary["inputs"].get(side, {}).get("space", mesh.frame.space)
+        for side in (origin, to)
+    )
+    vertices = mesh.vertices[:: 1 + len(mesh.vertices) // 2000]
+    if to == fixed:
+        vertices = map_points(record.mapping, vertices, run)
+    if (from_tagged and marks.frame.space) or not _fits_turned(marks, vertices):
+        return replace(marks, points=map_points(forward, marks.points, run))
+    sent = map_points(forward, moved(RAS_TO_LPS, marks.points), run)
+    if from_tagged:
+        return replace(marks, points=sent, frame=replace(marks.frame, space="LPS"))
+    return replace(marks, points=sent if to_tagged else moved(RAS_TO_LPS, sent))
+
+
+def _fits_turned(marks: Landmarks, vertices: np.ndarray) -> bool:
+    """Whether the points lie on the surface only with RAS and LPS exchanged."""
     points = marks.points[np.isfinite(marks.points).all(axis=1)]
     points = points[:: 1 + len(points) // 200]
-    if marks.frame.space is None or not len(points):
-        return np.eye(4)
 
     def gap(turn: np.ndarray) -> float:
         distances = np.linalg.norm(moved(turn, points)[:, None] - vertices, axis=2)
         return float(np.median(distances.min(axis=1)))
 
-    return RAS_TO_LPS if gap(RAS_TO_LPS) < gap(np.eye(4)) / 2 else np.eye(4)
+    return len(points) > 0 and gap(RAS_TO_LPS) < gap(np.eye(4)) / 2
 
 
 def _roomy(grid: Grid, mapping: Mapping) -> Grid:

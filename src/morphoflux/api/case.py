@@ -18,7 +18,7 @@ from ..geometry import Grid, Image, Landmarks, Quality, Surface
 from ..options import Options, Source
 from ..runtime import Progress, Run
 from .info import doubts_about, is_path, opened, stated_in
-from .placing import account_for, account_of, grid_beside, stated_for
+from .placing import account_for, account_of, grid_beside, lacking, stated_for
 from .working import jumps_in, read_working
 
 __all__ = ["Case", "Item", "is_path", "load", "open_case"]
@@ -47,7 +47,7 @@ def load(source: Source, **options: Any) -> Item:
         return found.image(stated)
     with Run(settings.threads) as run:
         (image,), _ = read_working([found], [found.grid(stated)], settings, run)
-    return Image(image.data, image.grid, found.is_handed(stated))
+    return found.marked(image, stated)
 
 
 class Case:
@@ -69,6 +69,8 @@ class Case:
                 self._inputs[role] = {
                     "path": os.fspath(source) if is_path(source) else None
                 }
+                if isinstance(mesh := items[role], Surface):
+                    self._inputs[role]["space"] = mesh.frame.space
             scans = {role: at for role, at in items.items() if isinstance(at, io.Scan)}
             stated = (
                 stated_for(list(scans.values()), stated_in(self.options))
@@ -97,7 +99,7 @@ class Case:
         items = self.read(**sources)
         return [self._image(*entry) for entry in zip(sources, items, strict=True)]
 
-    def read_beside(self, role: str, source: Source, scan: Grid) -> Image:
+    def read_beside(self, role: str, source: Source, scan: Grid | None) -> Image:
         """Read an image that comes with a scan: one drawn on it, or an atlas."""
         self._inputs[role] = {"path": os.fspath(source) if is_path(source) else None}
         found, stated = opened(source, self.options), stated_in(self.options)
@@ -107,8 +109,7 @@ class Case:
         grid = grid_beside(
             found, account_for(scan, self._inputs) if is_drawn else None, stated
         )
-        if found.layout.has_size and found.layout.has_axes:
-            stated = io.Stated()
+        stated = lacking(found, stated)
         self._require_one_hand({role: found.is_handed(stated)})
         image = self._images({role: found}, {role: grid})[role]
         if not is_drawn:
@@ -166,6 +167,11 @@ class Case:
             for role, at in self._inputs.items()
             if "scan" in at and not role.endswith(_DRAWN)
         )
+
+    def marked(self, image: Image) -> Image:
+        """An image on the scans' grid knows no more of left than their files did."""
+        has_axes = self.has_axes or self.options.orientation is not None
+        return replace(image, is_handed=all(self._hands().values()), has_axes=has_axes)
 
     def _hands(self) -> dict[str, bool]:
         return {

@@ -31,6 +31,15 @@ def stated_for(scans: list[io.Scan], stated: io.Stated) -> list[io.Stated]:
     ]
 
 
+def lacking(scan: io.Scan, stated: io.Stated) -> io.Stated:
+    """The part of what the user states that a file does not say itself."""
+    if scan.layout.has_size:
+        stated = replace(stated, spacing=None)
+    if scan.layout.has_axes:
+        stated = replace(stated, orientation=None, flip_slices=False)
+    return stated
+
+
 def account_of(scan: io.Scan, stated: io.Stated, working: Grid) -> Account:
     shown = []  # how a viewer may have placed the file, when someone drew on it
     for spacing in {None if scan.layout.has_size else (1.0, 1.0, 1.0), stated.spacing}:
@@ -41,7 +50,7 @@ def account_of(scan: io.Scan, stated: io.Stated, working: Grid) -> Account:
         "shape": list(scan.shape),
         "affine": scan.grid(stated).affine.tolist(),
         "as_written": sorted(shown),
-        "has_axes": scan.layout.has_axes,
+        "has_axes": scan.layout.has_axes and not scan.layout.is_assumed,
         "is_handed": scan.is_handed(stated),
         "working": {
             "shape": list(working.shape),
@@ -71,10 +80,9 @@ def grid_beside(image: io.Scan, account: Account | None, stated: io.Stated) -> G
     """
     layout = image.layout
     if account is None:
-        is_whole = layout.has_size and layout.has_axes
-        return image.grid(io.Stated() if is_whole else stated)
+        return image.grid(lacking(image, stated))
     scan = Grid(account["shape"], account["affine"])
-    if not layout.has_axes:
+    if not (layout.has_axes or layout.is_assumed):
         if image.shape == scan.shape and not account["has_axes"]:
             return scan
         raise InputError(
@@ -93,12 +101,23 @@ def grid_beside(image: io.Scan, account: Account | None, stated: io.Stated) -> G
             not choices
             or image.settled
             or np.allclose(own.affine[:3, :3], scan.affine[:3, :3])
+            or _is_working(own, account)
         ):
             return own
         choices.append(own)
     if image.shape == scan.shape or not choices:
         choices.append(image.grid(stated))
     return min(choices, key=lambda grid: round(_misfit(grid, scan), 2))
+
+
+def _is_working(own: Grid, account: Account) -> bool:
+    """Whether it has the voxels of the reduced scan, as a result's maps do."""
+    working = np.array(account["working"]["affine"])
+    alike = [
+        np.allclose(own.affine[:3, :3], np.array(at)[:3, :3])
+        for at in (working, *account["as_written"])
+    ]
+    return alike[0] and (not any(alike[1:]) or np.allclose(own.affine, working))
 
 
 def _misfit(grid: Grid, scan: Grid) -> float:

@@ -14,7 +14,7 @@ from ..geometry import Landmarks, Surface
 from ..options import AsymmetryOptions, Source
 from ..runtime import Progress, Run
 from ..surfaces import vertex_areas
-from .asymmetry_scores import EXCLUDED, flagged
+from .asymmetry_scores import EXCLUDED, flagged, steps_of
 from .study_result import load_study
 
 if TYPE_CHECKING:
@@ -41,12 +41,6 @@ class Marks:
             "landmarks": Landmarks(np.array(points), names) if names else [],
             "exclude": covered if self.excluded else [],
         }
-
-
-def steps_of(surface: Surface) -> np.ndarray:
-    """The way from each vertex of a result to the mirrored left side, in RAS+ mm."""
-    steps = np.column_stack([surface.values[name] for name in ("dx", "dy", "dz")])
-    return steps * surface.frame.to_world.diagonal()[:3]
 
 
 def magnitudes_of(surface: Surface, summary: dict[str, Any]) -> Magnitudes:

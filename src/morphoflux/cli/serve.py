@@ -3,7 +3,8 @@
 import os
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from ..options import require_positive
@@ -32,21 +33,33 @@ def serve(
     no_browser
         Only print the address.
     """
-    import threading
-    import webbrowser
-
     from ..web import Server
 
     require_positive("max-upload", max_upload)
     server = Server(folder, port, round(max_upload * 1e9))
     print(f"Serving {folder.resolve()}. Ctrl-C stops it. Open", file=sys.stderr)
     print(server.url, flush=True)
-    if not no_browser and _has_screen():
-        threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that jobs end too
-    with suppress(KeyboardInterrupt):
+    shown = not no_browser and _has_screen()
+    with suppress(KeyboardInterrupt), _browsing(server.url) if shown else nullcontext():
         server.run()
     return 0
+
+
+@contextmanager
+def _browsing(url: str) -> Iterator[None]:
+    """Go by a private file, since every user can see a browser's arguments."""
+    import tempfile
+    import threading
+    import webbrowser
+
+    with tempfile.TemporaryDirectory(prefix="morphoflux-") as home:
+        page = Path(home, "open.html")
+        page.touch(0o600)
+        page.write_text(f'<meta http-equiv="refresh" content="0;url={url}">', "utf-8")
+        address = page.as_uri()
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        yield
 
 
 def _has_screen() -> bool:

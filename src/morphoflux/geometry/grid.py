@@ -105,6 +105,7 @@ class Image:
     data: np.ndarray
     grid: Grid
     is_handed: bool = True  # as it was read; a bare stack of slices may be mirrored
+    has_axes: bool = True  # and its axes, even if it is not mirrored, are assumed
 
     def __post_init__(self) -> None:
         if self.data.shape != self.grid.shape:

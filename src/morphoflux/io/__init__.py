@@ -4,11 +4,10 @@ Every other convention ends here. A format's library is imported on first use.
 """
 
 from .formats import (
-    SUFFIXES,
     digest,
     digest_of,
+    file_in,
     files_of,
-    kind_of,
     open_file,
     read,
     read_vector_field,
@@ -17,14 +16,13 @@ from .formats import (
 )
 from .itk_affine import write_itk_affine
 from .layout import axes_of
-from .objects import from_object, open_object
+from .objects import open_object
 from .scan import Scan, block_means
 from .sheets import Sheet, read_table
 from .stated import Stated
 from .table import write_table
 
 __all__ = [
-    "SUFFIXES",
     "Scan",
     "Sheet",
     "Stated",
@@ -32,9 +30,8 @@ __all__ = [
     "block_means",
     "digest",
     "digest_of",
+    "file_in",
     "files_of",
-    "from_object",
-    "kind_of",
     "open_file",
     "open_object",
     "read",

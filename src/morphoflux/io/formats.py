@@ -53,20 +53,14 @@ _MODULES: dict[Kind, dict[str, str]] = {
         "morphometrics": ".tag .pts .tps",
     },
 }
-SUFFIXES = {kind: " ".join(of.values()).split() for kind, of in _MODULES.items()}
 PICTURES = (".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg")
 _NIFTI = [".nii", ".nii.gz"]
 _WRITTEN: dict[Kind, list[str]] = {
     "image": [*_NIFTI, ".nrrd", ".mha", ".mgz", ".mgh"],
-    "surface": SUFFIXES["surface"],
+    "surface": list(_MODULES["surface"].values()),
     "landmarks": [".csv", ".fcsv", ".mrk.json"],
 }
 _KINDS: dict[type, Kind] = {Image: "image", Surface: "surface", Landmarks: "landmarks"}
-
-
-def kind_of(path: FilePath) -> Kind:
-    """Tell from its name what an existing file holds. A folder holds an image."""
-    return _identify(Path(path))[0]
 
 
 def open_file(path: FilePath, stated: Stated) -> Scan | Surface | Landmarks:
@@ -76,7 +70,7 @@ def open_file(path: FilePath, stated: Stated) -> Scan | Surface | Landmarks:
         if kind == "image":
             return replace(_module(name).header(Path(path), stated), name=str(path))
         limit = meshes.MAX_BYTES if kind == "surface" else sheets.MAX_BYTES
-        require_smaller(_file_in(Path(path)), limit)
+        require_smaller(file_in(Path(path)), limit)
         return _module(name).read(Path(path), stated)
 
 
@@ -94,7 +88,7 @@ def files_of(path: FilePath) -> list[Path]:
     """The files whose content reading ``path`` would use."""
     kind, name = _identify(Path(path))
     if kind != "image" or name == "raw":
-        return [_file_in(Path(path))]
+        return [file_in(Path(path))]
     with reading(path):
         return list(_module(name).header(Path(path), Stated()).files)
 
@@ -142,7 +136,7 @@ def write_vector_field(path: FilePath, field: VectorField) -> None:
         _module("nifti").write_field(stream, field)
 
 
-def _file_in(path: Path) -> Path:
+def file_in(path: Path) -> Path:
     """Leave out the name of a specimen."""
     found = None if path.exists() else SPECIMEN.fullmatch(path.name)
     return path.with_name(found[1]) if found else path
@@ -151,7 +145,7 @@ def _file_in(path: Path) -> Path:
 def _identify(given: Path) -> tuple[Kind, str]:
     """The kind of content, and the module that reads it."""
     with reading(given):
-        path = _file_in(given)
+        path = file_in(given)
         if path.is_dir():
             return "image", _for_folder(path)
         if not path.is_file():

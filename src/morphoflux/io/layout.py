@@ -36,6 +36,7 @@ class Layout:
     doubt: str | None = None  # why the directions cannot be trusted
     is_stack: bool = False  # of slices, whose format has no notion of direction
     no_size: str = "the file holds no voxel size"
+    is_assumed: bool = False  # we placed it as its stack, so its axes name no side
 
     @classmethod
     def from_affine(

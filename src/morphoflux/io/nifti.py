@@ -28,6 +28,8 @@ _UNITS = {1: "m", 3: "um"}  # a header that names none is in mm, by universal cu
 _RAS_VECTORS, _LPS_VECTORS = 1006, 1007
 _ROUNDING = 0.003  # radians; a quaternion near a half turn is this inexact
 _FLOAT32 = np.dtype("<f4")
+_ASSUMED = b"morphoflux: axes assumed"
+_UNHANDED = _ASSUMED + b", may be mirrored"
 
 
 def header(path: Path, stated: Stated) -> Scan:
@@ -95,7 +97,8 @@ def read_field(path: Path) -> VectorField:
 
 def write(stream: BinaryIO, image: Image) -> None:
     dtype = storable(image.data.dtype)
-    stream.write(header_bytes(image.grid, image.grid.shape, dtype))
+    note = _UNHANDED if not image.is_handed else b"" if image.has_axes else _ASSUMED
+    stream.write(header_bytes(image.grid, image.grid.shape, dtype, note=note))
     write_voxels(stream, image.data, dtype)
 
 
@@ -123,7 +126,10 @@ def layout_of(header: Header) -> Layout:
     if forms[0].handedness != forms[-1].handedness:
         doubt = "the header's qform and sform are mirror images of each other"
         return replace(forms[0], doubt=doubt)
-    return forms[0]
+    note = header["descrip"].item()
+    return replace(
+        forms[0], is_stack=note == _UNHANDED, is_assumed=note.startswith(_ASSUMED)
+    )
 
 
 def doubts_of(header: Header) -> tuple[str, ...]:

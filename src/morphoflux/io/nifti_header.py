@@ -62,6 +62,7 @@ _VERSION_1 = _record(
         68: [("intent_code", "i2"), ("datatype", "i2"), ("bitpix", "i2")],
         76: [("pixdim", "8f4"), *((name, "f4") for name in ("vox_offset", *_SCALING))],
         123: [("xyzt_units", "u1")],
+        148: [("descrip", "S80")],
         252: [*_placement("i2", "f4"), ("intent_name", "S16"), ("magic", "S4")],
     },
 )
@@ -75,6 +76,7 @@ _VERSION_2 = _record(
             ("vox_offset", "i8"),
             *((at, "f8") for at in _SCALING),
         ],
+        240: [("descrip", "S80")],
         344: _placement("i4", "f8"),
         500: [("xyzt_units", "i4"), ("intent_code", "i4"), ("intent_name", "S16")],
     },
@@ -121,7 +123,11 @@ def qform_pose(header: Header) -> np.ndarray:
 
 
 def header_bytes(
-    grid: Grid, shape: tuple[int, ...], dtype: np.dtype, intent: int = 0
+    grid: Grid,
+    shape: tuple[int, ...],
+    dtype: np.dtype,
+    intent: int = 0,
+    note: bytes = b"",
 ) -> bytes:
     """A header in mm with both forms, and the four bytes that say that it ends."""
     record = _VERSION_1 if max(shape) < 2**15 else _VERSION_2
@@ -136,6 +142,7 @@ def header_bytes(
         "datatype": next(code for code in _TYPES if _TYPES[code] == dtype.str[1:]),
         "bitpix": 8 * dtype.itemsize,
         "intent_code": intent,
+        "descrip": note,
         "xyzt_units": _MM,
         "scl_slope": 1,
         "qform_code": _SCANNER,

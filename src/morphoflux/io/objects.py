@@ -7,25 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..geometry import RAS_TO_LPS, Frame, Image, Landmarks, Surface, affine_from
+from ..geometry import RAS_TO_LPS, Frame, Landmarks, Surface, affine_from
 from .files import reading
 from .layout import Layout, volume_shape
 from .meshes import surface_from
 from .scan import Scan, held
 from .stated import Stated, are_lengths, unit_in_mm
-
-
-def from_object(obj: object, **stated: Any) -> Image | Surface | Landmarks:
-    """Convert a nibabel or SimpleITK image or a trimesh mesh, as `read` does a file.
-
-    Our own values are in RAS+ mm already, and come back as they are. An image may
-    share its voxels with the object that it came from.
-    """
-    said = Stated(**stated)
-    found = open_object(obj, said)
-    if not isinstance(found, Scan):
-        return found
-    return obj if isinstance(obj, Image) and found.settled else found.image(said)
 
 
 def open_object(obj: object, stated: Stated) -> Scan | Surface | Landmarks:
@@ -58,7 +45,7 @@ def _from_image(image: Any) -> Scan:
     layout = Layout.from_affine(image.grid.shape, image.grid.affine)
     return Scan(
         "morphoflux",
-        replace(layout, is_stack=not image.is_handed),
+        replace(layout, is_stack=not image.is_handed, is_assumed=not image.has_axes),
         image.data.dtype,
         held(lambda: image.data),
         settled=image.grid if image.is_handed else None,

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from ..errors import InputError
 from ..geometry import Frame, Landmarks
-from .frames import Space, in_frame
+from .frames import Space
 from .points import landmarks_in, numbered
 from .sheets import read_table
 from .stated import Stated, unit_in_mm
@@ -40,9 +40,7 @@ def read(path: Path, stated: Stated) -> Landmarks:
 
 
 def write(stream: BinaryIO, landmarks: Landmarks) -> None:
-    frame = landmarks.frame if landmarks.frame.space is None else Frame()
-    points = in_frame(landmarks.points, frame)
-    rows = zip(numbered(landmarks.names), *points.T, strict=True)
+    rows = zip(numbered(landmarks.names), *(landmarks.points + 0.0).T, strict=True)
     write_rows(stream, [("label", "x", "y", "z"), *rows])
 
 

@@ -74,7 +74,13 @@ class Scan:
         """Read every voxel."""
         grid = self.grid(stated)
         with Run() as run:
-            return Image(self.read(grid, run).data, grid, self.is_handed(stated))
+            return self.marked(Image(self.read(grid, run).data, grid), stated)
+
+    def marked(self, image: Image, stated: Stated) -> Image:
+        """The scan's voxels, with what is known of its axes."""
+        is_assumed = self.layout.is_stack or self.layout.is_assumed
+        has_axes = bool(stated.orientation) or not is_assumed
+        return Image(image.data, image.grid, self.is_handed(stated), has_axes)
 
     def read(
         self,

@@ -124,8 +124,12 @@ def asymmetry_report(
     run: Run,
     scan: object = None,
     masks: Sequence[Shape] = (),
+    kept: str = "",
 ) -> Report:
-    """Draw a result's ``parts``, and the masks that were found in a grey ``scan``."""
+    """Draw a result's ``parts``, and the masks that were found in a grey ``scan``.
+
+    Without the scan, the figure of the masks may be ``kept`` from an earlier report.
+    """
     from .page import render  # every surface is coloured, but not all are reported
 
     surface, mirrored_left = parts["surface.ply"], parts["mirrored_left.ply"]
@@ -134,7 +138,7 @@ def asymmetry_report(
     heat_maps = surface_figure(
         right, _layers(summary, right)[:2], side_title(names), _worst(summary)
     )
-    segmentation = None
+    segmentation = Markup(kept)
     if isinstance(scan, Image):
         left = mirrored_left.moved(np.linalg.inv(summary["alignment"]))
         sides = dict(zip(names.full, (left, right), strict=True))

@@ -1,6 +1,7 @@
 """Questions to a stored result, which need no new registration."""
 
 import os
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
@@ -12,7 +13,7 @@ from ..api.asymmetry import AsymmetryResult
 from ..api.result import Result, load_result
 from ..api.study_result import StudyResult
 from ..errors import InputError
-from ..geometry import Landmarks
+from ..geometry import Frame, Landmarks
 from ..options.study import FEATURES, Likeness, features_of
 from ..report.asymmetry import asymmetry_scene
 from ..report.likeness import NEAREST, Gallery
@@ -58,14 +59,14 @@ def _points(question: Json) -> Json:
     return marks
 
 
-def _written(folder: Folder, question: Json) -> Json:
-    """The same, with the points in files that a command can take."""
+def _written(folder: Folder, question: Json, settings: Json) -> Json:
+    """The same, with the points in files that a command reads with its --scale."""
     marks, home = _points(question), Path(folder.unused(f"{_MARKS}/points"))
     for role in _ROLES:
         if isinstance(points := marks.get(role), Landmarks):
             marks[role] = folder.path(home / f"{role}.mrk.json")
             with store.new_file(marks[role], overwrite=False) as draft:
-                io.write(draft, points)
+                io.write(draft, replace(points, frame=Frame("RAS", settings["scale"])))
     return marks
 
 
@@ -86,7 +87,7 @@ def keep(folder: Folder, question: Json) -> Json:
     """Save that as a new result, beside the files of its points."""
     result = _result(folder, question, AsymmetryResult)
     name = folder.unused(f"{Path(question['path']).as_posix()}-marked")
-    marks = _written(folder, question)
+    marks = _written(folder, question, result.summary["settings"])
     result.rescored(**marks).save(folder.path(name))
     return {"path": name}
 
@@ -105,18 +106,19 @@ def study(folder: Folder, question: Json) -> Json:
             by: features_of(by, summary["settings"]["features"])
             for by in get_args(Likeness)
         },
-        "exclude": _clicked(folder, summary["settings"]["exclude"]),
+        "exclude": _clicked(folder, summary["settings"]),
         "length_mm": summary["length_mm"],
         "alpha": summary["settings"]["alpha"],
         "radius": summary["settings"]["exclude_radius"],
     }
 
 
-def _clicked(folder: Folder, exclude: Any) -> Any:
+def _clicked(folder: Folder, settings: Json) -> Any:
     """The points of an exclusion, if it was made here and so lies on the template."""
-    marks = Folder(folder.path(_MARKS))
+    marks, exclude = Folder(folder.path(_MARKS)), settings["exclude"]
     if isinstance(exclude, str) and marks.holds(exclude) and Path(exclude).is_file():
-        return getattr(io.read(checked(folder, exclude)), "points", [])
+        found = io.read(checked(folder, exclude), scale=settings["scale"])
+        return getattr(found, "points", [])
     return []
 
 
@@ -161,7 +163,7 @@ def study_values(folder: Folder, question: Json) -> Json:
     """The form of the command that gives a study the previewed scores for good."""
     summary = _result(folder, question, StudyResult).summary
     values = summary["settings"] | {"alpha": question["alpha"], "threads": None}
-    values |= _written(folder, question)
+    values |= _written(folder, question, values)
     values["table"] = summary["inputs"].get("table", {}).get("path")
     if not values["table"] or any(isinstance(at, dict) for at in values.values()):
         raise InputError(

@@ -19,7 +19,7 @@ from .guard import Folder
 def checked(folder: Folder, name: str | Path) -> Path:
     """An input's path, if all that it links to and that its header names is inside."""
     path = folder.path(name)
-    if not path.exists():
+    if not io.file_in(path).exists():
         raise InputError(f"{name} does not exist in the served folder.")
     if path.is_dir():
         folder.require(_named_in(path))
@@ -49,6 +49,6 @@ def check_table(folder: Folder, analysis: str, values: dict[str, Any]) -> Cohort
     cohort = cohort_of(analysis, folder.path(values["table"]), options)
     for entry in cohort.entries:
         for path in entry.paths:
-            if folder.path(path).exists():  # the study lists all that are missing
+            if io.file_in(folder.path(path)).exists():  # the study lists the missing
                 checked(folder, path)
     return cohort
