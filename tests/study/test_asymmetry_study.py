@@ -11,8 +11,6 @@ import morphoflux
 from morphoflux import InputError, Landmarks
 from morphoflux.geometry import moved
 
-SIDES = "left", "right"
-
 
 @pytest.fixture
 def study(jaws):
@@ -133,17 +131,12 @@ def test_alpha_alone_weighs_the_peak(study, copy):
     assert not changed_since(copy / "study", then)
 
 
-def test_a_study_with_a_reference_scores_by_its_alpha_at_any_scale(copy):
+def test_a_study_with_a_reference_scores_by_its_alpha(copy):
     known = morphoflux.run_study("asymmetry", None, copy / "study", alpha=0.3)
-    table = pd.DataFrame({"id": ["x"]} | {s: [copy / f"1_{s}.ply"] for s in SIDES})
+    fitted = shutil.copytree(known.folder, copy / "new")
+    (copy / "one.csv").write_text("id,left,right\nNA,1_left.ply,1_right.ply")
     choices = {"reference": known, "report": False, "rebuild": True}
-    for scale in 1.05, None:
-        found = morphoflux.run_study(
-            "asymmetry", table, copy / "new", scale=scale, **choices
-        )
-        assert found.template.vertices == pytest.approx(
-            known.template.vertices, abs=1e-4
-        )
+    found = morphoflux.run_study("asymmetry", copy / "one.csv", fitted, **choices)
     assert found.scores["global"][0] == pytest.approx(
         known.case("NA").summary["scores"]["global"], rel=1e-3
     )

@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from morphoflux.options import AsymmetryStudyOptions, ChangeStudyOptions
 from morphoflux.study.change import own_template
 from morphoflux.study.entries import folder_name
 from morphoflux.study.plan import cohort_of
+from morphoflux.study.state import Study
 
 OPTIONS = {"asymmetry": AsymmetryStudyOptions, "change": ChangeStudyOptions}
 
@@ -144,6 +146,15 @@ def test_a_template_takes_a_stated_spacing_only_where_it_is_meant(tmp_path):
     for name, mm in ("x.nii", 2), ("other.nii", 1), ("bare.tif", 2):
         options = ChangeStudyOptions(template=str(tmp_path / name), spacing=2.0)
         assert own_template(cohort, options).grid.spacing == pytest.approx([mm] * 3)
+
+
+def test_a_given_template_is_made_anew_at_another_scale():
+    def key(**options):
+        state = {"fitted_with": {"reference": "digest", **options}}
+        study = SimpleNamespace(state=state, digests={"reference": "digest"})
+        return Study.template_key(study, [])
+
+    assert key() == key() != key(scale=0.001)
 
 
 def test_ids_name_distinct_plain_folders():

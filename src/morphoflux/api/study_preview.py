@@ -93,11 +93,15 @@ def _marked(
                 file["sides"].astype(float),
                 float(file["threshold_mm"]),
             )
-            weights = areas * kept * file["paired"]
+            paired = areas * file["paired"]
+        weights = paired * kept
         if weights.sum() < areas.sum() / 10:
             raise InputError("That leaves next to nothing of the bone. Exclude less.")
+        fitted, how = weights, {}
+        if settings["preset"] == "paper":  # its pose is fitted to all points alike
+            fitted, how = paired, {"rounds": 0}
         pose = robust_alignment(
-            left[some], right[some], weights[some], settings["align"], floor / 4
+            left[some], right[some], fitted[some], settings["align"], floor / 4, **how
         )
         sizes = np.linalg.norm(moved(pose, left) - right, axis=1)
         near = [

@@ -115,7 +115,8 @@ class StudyResult(Result, kind="study"):
 
         Points are arrays (N, 3) on the template, in RAS+ mm; an empty one clears, and
         None keeps the study's. With new points the scores are read on the template's
-        vertices, so they differ a little from those that `run_study` then gives.
+        vertices, so they differ a little from those that `run_study` then gives. With
+        the paper's preset they differ more, since no clusters are found anew.
         """
         from .study_preview import preview
 
