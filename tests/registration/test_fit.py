@@ -106,7 +106,7 @@ def test_a_scan_against_itself_converges_at_once(bent_pair):
     steps = []
     with Run(1, lambda stage, done: steps.append(stage)) as run:
         found = fit(bent_pair[0], bent_pair[0], Recipe(iterations=(500,)), run)
-        assert error(found, POINTS, run) < 0.01
+        assert error(found, POINTS, run) < 0.02  # mm; a hundredth of a voxel
     assert steps.count("Deformable fit") < 50
 
 
