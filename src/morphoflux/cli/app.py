@@ -1,5 +1,6 @@
 """Runs one command. Each imports its science on demand."""
 
+import gc
 import os
 import re
 import signal
@@ -49,4 +50,6 @@ def main(words: list[str] | None = None) -> NoReturn:
         status = MENDABLE
     except KeyboardInterrupt:
         status = INTERRUPTED
+    if words is None:  # the process ends here; searching Numba's objects only delays it
+        gc.freeze()
     sys.exit(status)
