@@ -3,7 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -86,8 +86,12 @@ def _in_one(frames: list[_Frame], dtype: np.dtype) -> Iterator[Planes]:
                     return out
         raise EOFError
 
-    with frames[0].file.open("rb") as file:
-        numbered = enumerate(iter_pixels(file, indices=[at.index for at in frames]))
+    indices = [at.index for at in frames]
+    with (
+        frames[0].file.open("rb") as file,
+        closing(iter_pixels(file, indices=indices)) as pixels,  # type: ignore[type-var]
+    ):
+        numbered = enumerate(pixels)
         yield planes
 
 
