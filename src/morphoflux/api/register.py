@@ -15,6 +15,16 @@ from .case import open_case
 from .drawn import read_drawn
 from .result import REPORT, Parts, Result
 
+# Bolder steps than an atlas or a template needs. From about 0.8 cells, maps fold.
+_DEFAULT = Recipe(
+    iterations=(12, 24, 30),
+    force_smoothing=0.6,
+    velocity_smoothing=0.36,
+    first_step=0.5,
+    weak_force=0.55,
+)
+_ACCURATE = replace(_DEFAULT, iterations=(30, 50, 40), velocity_smoothing=0.34)
+
 
 class RegisterResult(Result, kind="register"):
     """A map between two scans. Its spaces are ``fixed`` and ``moving``."""
@@ -40,9 +50,8 @@ def register(
         As on the command line; see `morphoflux.options.RegisterOptions`.
     """
     settings = RegisterOptions(**options)
-    recipe = Recipe(transform=settings.transform, metric=settings.metric)
-    if settings.preset == "accurate":
-        recipe = replace(recipe, iterations=(30, 60, 100), velocity_smoothing=0.32)
+    preset = _ACCURATE if settings.preset == "accurate" else _DEFAULT
+    recipe = replace(preset, transform=settings.transform, metric=settings.metric)
     with open_case(settings, progress) as case:
         run = case.run
         target, source = case.read_images(fixed=fixed, moving=moving)
