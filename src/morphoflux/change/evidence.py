@@ -7,12 +7,13 @@ against which its findings are tested.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..fields import doubled, halved, local_mean, smooth, tensors
 from ..fields.membrane import Membrane
-from ..registration.deformable import Meeting
+from ..registration.deformable import Meeting, evened
 from ..runtime import Run
 
 _DETAIL = 1.2  # voxels; wider differences are shading, and say nothing of motion
@@ -46,17 +47,21 @@ def gather(meeting: Meeting, velocity: np.ndarray, run: Run) -> Evidence:
     """Compare the scans where a velocity that is nearly right brings them together."""
     one, other, weight = meeting(velocity)
     # Shading goes first: a slope in brightness across an edge looks like a shift.
-    gain = _ratio(one, other, weight, _SHADING_WINDOW, _DARKEST, run) ** 0.5
-    gain = doubled(gain, run)
-    images = one / gain, other * gain
+    gain = _ratio([one, other], weight, _SHADING_WINDOW, _DARKEST, run) ** 0.5
+    images = evened(one, other, gain, run)
     counted = doubled(weight, run)
     share = 1 / (smooth(counted, _DETAIL, run) + 1e-3)
-    a, b = (x - smooth(x * counted, _DETAIL, run) * share for x in images)
-    contrast = _ratio(a * a, b * b, weight, _CONTRAST_WINDOW, _LEAST_VARIANCE, run)
-    gain = doubled(contrast**0.25, run)
-    a /= gain
-    b *= gain
-    sums = tensors.gradient_products((a + b) / 2, a - b, meeting.metric.spans, run)
+
+    def detail(image: np.ndarray) -> np.ndarray:
+        image -= smooth(image * counted, _DETAIL, run) * share
+        return image
+
+    a, b = run.each(*(partial(detail, image) for image in images))
+    powers = run.each(partial(np.square, a), partial(np.square, b))
+    contrast = _ratio(powers, weight, _CONTRAST_WINDOW, _LEAST_VARIANCE, run)
+    a, b = evened(a, b, contrast**0.25, run)
+    mean, gap = run.each(lambda: (a + b) / 2, lambda: a - b)
+    sums = tensors.gradient_products(mean, gap, meeting.metric.spans, run)
     variance = local_mean(sums[..., 9], weight, _NOISE_WINDOW, run)
     variance += _EDGE_DOUBT**2 * (sums[..., 3] + sums[..., 4] + sums[..., 5])
     variance /= 8
@@ -68,15 +73,14 @@ def gather(meeting: Meeting, velocity: np.ndarray, run: Run) -> Evidence:
 
 
 def _ratio(
-    a: np.ndarray,
-    b: np.ndarray,
+    images: list[np.ndarray],
     weight: np.ndarray,
     window: float,
     floor: float,
     run: Run,
 ) -> np.ndarray:
     """The ratio of two images' local means, on the cells."""
-    above, below = (local_mean(halved(x, run), weight, window, run) for x in (a, b))
+    above, below = (local_mean(halved(x, run), weight, window, run) for x in images)
     return (np.abs(above) + floor) / (np.abs(below) + floor)
 
 

@@ -174,11 +174,17 @@ def _follow(pair: Pair, grid: Grid, count: int, run: Run) -> _Motion:
         views = [scan.in_view(cells, matrix, run) for scan, matrix in pair.sides]
         seen = meeting.carried(views, velocity)
         tissue = doubled(seen * meeting.region, run) > 0.5
-        for (scan, _), image in zip(pair.sides, meeting(velocity), strict=False):
-            tissue &= foreground(
-                smooth(np.abs(image - (scan.background or 0)), 0.5, run)
-            )
+        one, other, _ = meeting(velocity)
+        for shown in run.each(
+            lambda: _shown(pair.fixed, one, run),
+            lambda: _shown(pair.moving, other, run),
+        ):
+            tissue &= shown
     return _Motion(velocity, steady, first, seen, tissue, matched / present)
+
+
+def _shown(scan: Scan, warped: np.ndarray, run: Run) -> np.ndarray:
+    return foreground(smooth(np.abs(warped - (scan.background or 0)), 0.5, run))
 
 
 def _doubts(fit: Fit) -> Quality:

@@ -98,4 +98,8 @@ def _between(found: np.ndarray, axis: int) -> np.ndarray:
     first = found.argmax(axis, keepdims=True)
     end = size - np.flip(found, axis).argmax(axis, keepdims=True)
     index = np.arange(size).reshape([-1 if n == axis else 1 for n in range(3)])
-    return (index >= first) & (index < end * found.any(axis, keepdims=True))
+    end *= found.any(axis, keepdims=True)
+    index, first, end = (
+        x.astype(np.min_scalar_type(size)) for x in (index, first, end)
+    )
+    return (index >= first) & (index < end)

@@ -20,6 +20,14 @@ _CHECK_EVERY = 5
 _FEWEST_VOXELS = 8  # across a level
 
 
+def evened(
+    one: np.ndarray, other: np.ndarray, gain: np.ndarray, run: Run
+) -> list[np.ndarray]:
+    """Dim one image and brighten the other by a gain that is given on the cells."""
+    gain = doubled(gain, run)
+    return run.each(lambda: one / gain, lambda: other * gain)
+
+
 @dataclass(frozen=True, eq=False)
 class Level:
     """Both scans at one resolution of the halfway space, before any deformation."""
@@ -47,8 +55,8 @@ class Level:
         a, b = (halved(image, run) for image in self.images)
         both = self.weights[0] * self.weights[1] * (np.minimum(a, b) > _DARK)
         one, other = (smooth(x * both, width / 2, run) + 1e-5 for x in (a, b))
-        gain = doubled(np.sqrt(one / other), run)
-        return replace(self, images=[self.images[0] / gain, self.images[1] * gain])
+        first, second = self.images
+        return replace(self, images=evened(first, second, np.sqrt(one / other), run))
 
     def coarser(self, run: Run) -> "Level":
         images = [halved(image, run) for image in self.images]
@@ -63,7 +71,7 @@ class Meeting:
         self._level, self._run = level, run
         self.region = grown(level.region, 2)
         self.metric = Metric(recipe.metric, self.region, recipe.window, run)
-        self._warped = [image.copy() for image in level.images]
+        self._warped = run.each(*(image.copy for image in level.images))
         self._shifts = np.empty((2, *self.region.shape, 3), float32)
         self._weighted = [bool(weight.min() < 1) for weight in level.weights]
 
