@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy import float32
+from numpy import float32, uint64
 from numpy.typing import ArrayLike
 
 from ..geometry import Grid, Image
@@ -141,11 +141,15 @@ def _bin(
                     for n in range(length):
                         sums[n] += row[n]
                     count += 1
-            for k in range(out.shape[2]):
+            # Halving is the common case, and only a fixed stride vectorises.
+            pairs, share = length // 2 if dk == 2 else 0, float32(0.5 / count)
+            for k in range(pairs):
+                out[i, j, k] = share * (sums[uint64(2 * k)] + sums[uint64(2 * k + 1)])
+            for k in range(pairs, out.shape[2]):
                 stop = min(k * dk + dk, length)
                 total = 0.0
                 for n in range(k * dk, stop):
-                    total += sums[np.uint64(n)]
+                    total += sums[uint64(n)]
                 out[i, j, k] = total / (count * (stop - k * dk))
 
 

@@ -1,7 +1,7 @@
 """The smooth vector field that best answers a pull, within the spans of a region.
 
-The solver keeps a plane for each component, with a rim of zeros, so that every loop
-runs along plain rows.
+The solver keeps each component flat, with zeros all around the region. A loop is one
+run over a plane, from its first cell to its last: single rows are too short to be fast.
 """
 
 import numpy as np
@@ -10,7 +10,8 @@ from numpy import float32, uint64
 from ..runtime import Run
 from . import tensors
 from .filters import single, smooth
-from .jit import Double1, Integer3, Kernel, Single3, Single4, helper
+from .interpolate import ONE, ZERO
+from .jit import Double1, Integer2, Kernel, Single1, Single2, helper
 
 _FADE = 1.5  # cells, over which the field dies away outside the region
 
@@ -19,13 +20,17 @@ class Membrane:
     """A region of cells, in which fields are held together by their neighbours."""
 
     def __init__(self, spans: np.ndarray, length: int, run: Run) -> None:
-        self._spans, self._run = spans, run
-        along = np.arange(length)
+        self._run, along = run, np.arange(length)
         self._inside = (along >= spans[..., :1]) & (along < spans[..., 1:])
-        self._mask = np.pad(single(self._inside), 1)
-        self._degree = sum(
-            np.roll(self._mask, step, axis) for axis in range(3) for step in (-1, 1)
-        )
+        mask = np.pad(single(self._inside), 1)
+        around = sum(np.roll(mask, step, axis) for axis in range(3) for step in (-1, 1))
+        self._shape, plane = mask.shape, mask[0].size
+        self._lattice = mask.shape[2], plane, (around * mask).ravel()
+        flat = mask[1:-1].reshape(len(spans), plane) > 0
+        first = flat.argmax(axis=1)
+        end = np.where(flat.any(axis=1), plane - flat[:, ::-1].argmax(axis=1), first)
+        starts = plane * np.arange(1, len(spans) + 1)
+        self._runs = np.column_stack([starts + first, starts + end])
         self._sums = np.zeros(len(spans))
 
     def step(
@@ -50,8 +55,8 @@ class Membrane:
         found, guess, bumps, response = np.zeros((4, *residual.shape), float32)
 
         def respond(matrix: np.ndarray) -> float:
-            self._sweep(_laplace, self._degree, direction, bumps)
-            how = self._degree, matrix, *penalties, direction, bumps, response
+            self._sweep(_laplace, *self._lattice, direction, bumps)
+            how = *self._lattice, matrix, *penalties, direction, bumps, response
             return self._sweep(_respond, *how)
 
         def descend(reach: float) -> float:
@@ -66,17 +71,18 @@ class Membrane:
                 break
             self._sweep(_turn, progress / before, guess, direction)
             progress, before = descend(progress / respond(matrix)), progress
-        return self._continued(single(np.moveaxis(found[:, 1:-1, 1:-1, 1:-1], 0, 3)))
+        inner = found.reshape(3, *self._shape)[:, 1:-1, 1:-1, 1:-1]
+        return self._continued(single(np.moveaxis(inner, 0, 3)))
 
     def _sweep(self, kernel: Kernel, *arguments: object) -> float:
-        self._run.slabs(kernel, self._inside.shape, self._spans, *arguments, self._sums)
+        self._run.slabs(kernel, self._inside.shape, self._runs, *arguments, self._sums)
         return float(self._sums.sum())
 
     def _planes(self, field: np.ndarray) -> np.ndarray:
-        planes = np.zeros((field.shape[3], *self._mask.shape), float32)
+        planes = np.zeros((field.shape[3], *self._shape), float32)
         inner = planes[:, 1:-1, 1:-1, 1:-1]
         np.multiply(np.moveaxis(field, 3, 0), self._inside, out=inner)
-        return planes
+        return planes.reshape(len(planes), -1)
 
     def _continued(self, field: np.ndarray) -> np.ndarray:
         share = ~self._inside / (smooth(self._inside, _FADE, self._run) + 0.03)
@@ -84,137 +90,114 @@ class Membrane:
 
 
 @helper
-def _laplace_row(
-    degree: np.ndarray, field: np.ndarray, i: int, j: int, low: int, out: np.ndarray
-) -> None:
+def _laplace_at(
+    field: np.ndarray, degree: float32, n: uint64, row: uint64, plane: uint64
+) -> float32:
     """Minus the Laplacian. Nothing flows over the region's edge."""
-    own, count = field[i, j][low:], degree[i, j][low + 1 :]
-    a, b = field[i - 1, j][low + 1 :], field[i + 1, j][low + 1 :]
-    c, d = field[i, j - 1][low + 1 :], field[i, j + 1][low + 1 :]
-    for k in range(out.size):
-        around = own[k] + own[uint64(k + 2)] + a[k] + b[k] + c[k] + d[k]
-        out[k] = count[k] * own[uint64(k + 1)] - around
+    around = (
+        field[n - uint64(1)] + field[n + uint64(1)] + field[n - row] + field[n + row]
+    )
+    return degree * field[n] - around - field[n - plane] - field[n + plane]
 
 
 @helper
-def _product_row(
-    matrix: np.ndarray, field: np.ndarray, part: int, at: tuple, out: np.ndarray
-) -> None:
-    i, j, start = at
+def _product_at(matrix: np.ndarray, field: np.ndarray, part: int, n: uint64) -> float32:
     one, two, three = ((0, 3, 4), (3, 1, 5), (4, 5, 2))[part]
-    a, x = matrix[one, i, j][start:], field[0, i, j][start:]
-    b, y = matrix[two, i, j][start:], field[1, i, j][start:]
-    c, z = matrix[three, i, j][start:], field[2, i, j][start:]
-    for k in range(out.size):
-        out[k] = a[k] * x[k] + b[k] * y[k] + c[k] * z[k]
-
-
-@helper
-def _dot(one: np.ndarray, other: np.ndarray) -> float32:
-    total = float32(0)
-    for k in range(one.size):
-        total += one[k] * other[k]
-    return total
-
-
-@helper
-def _add(target: np.ndarray, weight: float32, source: np.ndarray) -> None:
-    for k in range(target.size):
-        target[k] += weight * source[k]
+    total = matrix[one, n] * field[0, n] + matrix[two, n] * field[1, n]
+    return total + matrix[three, n] * field[2, n]
 
 
 @Kernel
 def _laplace(
     first: int,
     end: int,
-    spans: Integer3,
-    degree: Single3,
-    field: Single4,
-    out: Single4,
+    runs: Integer2,
+    row: int,
+    plane: int,
+    degree: Single1,
+    field: Single2,
+    out: Single2,
     sums: Double1,
 ) -> None:
-    for i in range(first + 1, end + 1):
+    for i in range(first, end):
         for part in range(3):
-            for j in range(1, spans.shape[1] + 1):
-                low, high = spans[i - 1, j - 1, 0], spans[i - 1, j - 1, 1]
-                row = out[part, i, j][low + 1 : high + 1]
-                _laplace_row(degree, field[part], i, j, low, row)
+            source, target = field[part], out[part]
+            for n in range(uint64(runs[i, 0]), uint64(runs[i, 1])):
+                bump = _laplace_at(source, degree[n], n, uint64(row), uint64(plane))
+                target[n] = bump * min(degree[n], ONE)
 
 
 @Kernel
 def _respond(
     first: int,
     end: int,
-    spans: Integer3,
-    degree: Single3,
-    matrix: Single4,
+    runs: Integer2,
+    row: int,
+    plane: int,
+    degree: Single1,
+    matrix: Single2,
     stiffness: float,
     bending: float,
-    field: Single4,
-    bumps: Single4,
-    out: Single4,
+    field: Single2,
+    bumps: Single2,
+    out: Single2,
     sums: Double1,
 ) -> None:
-    twice = np.empty(out.shape[3], float32)
-    for i in range(first + 1, end + 1):
-        sums[i - 1] = 0
-        for j in range(1, spans.shape[1] + 1):
-            low, high = spans[i - 1, j - 1, 0], spans[i - 1, j - 1, 1]
-            for part in range(3 if high > low else 0):
-                row = out[part, i, j][low + 1 : high + 1]
-                _product_row(matrix, field, part, (i, j, low + 1), row)
-                _laplace_row(degree, bumps[part], i, j, low, twice[: row.size])
-                _add(row, float32(stiffness), bumps[part, i, j][low + 1 :])
-                _add(row, float32(bending), twice)
-                sums[i - 1] += _dot(row, field[part, i, j][low + 1 :])
+    for i in range(first, end):
+        sums[i] = 0
+        for part in range(3):
+            own, once, target, total = field[part], bumps[part], out[part], ZERO
+            cells = range(uint64(runs[i, 0]), uint64(runs[i, 1]))
+            for n in cells:
+                twice = _laplace_at(once, degree[n], n, uint64(row), uint64(plane))
+                held = float32(stiffness) * once[n] + float32(bending) * twice
+                target[n] = held * min(degree[n], ONE)
+            for n in cells:
+                target[n] += _product_at(matrix, field, part, n)
+                total += target[n] * own[n]
+            sums[i] += total
 
 
 @Kernel
 def _descend(
     first: int,
     end: int,
-    spans: Integer3,
-    inverse: Single4,
+    runs: Integer2,
+    inverse: Single2,
     reach: float,
-    direction: Single4,
-    response: Single4,
-    found: Single4,
-    residual: Single4,
-    guess: Single4,
+    direction: Single2,
+    response: Single2,
+    found: Single2,
+    residual: Single2,
+    guess: Single2,
     sums: Double1,
 ) -> None:
-    for i in range(first + 1, end + 1):
-        sums[i - 1] = 0
-        for j in range(1, spans.shape[1] + 1):
-            start, stop = spans[i - 1, j - 1, 0] + 1, spans[i - 1, j - 1, 1] + 1
-            parts = 3 if stop > start else 0
-            for part in range(parts):
-                ahead, back = (
-                    direction[part, i, j][start:],
-                    response[part, i, j][start:],
-                )
-                _add(found[part, i, j][start:stop], float32(reach), ahead)
-                _add(residual[part, i, j][start:stop], float32(-reach), back)
-            for part in range(parts):
-                row = guess[part, i, j][start:stop]
-                _product_row(inverse, residual, part, (i, j, start), row)
-                sums[i - 1] += _dot(row, residual[part, i, j][start:])
+    for i in range(first, end):
+        sums[i], cells = 0, range(uint64(runs[i, 0]), uint64(runs[i, 1]))
+        for part in range(3):
+            for n in cells:
+                found[part, n] += float32(reach) * direction[part, n]
+            for n in cells:
+                residual[part, n] -= float32(reach) * response[part, n]
+        for part in range(3):
+            total = ZERO
+            for n in cells:
+                guess[part, n] = _product_at(inverse, residual, part, n)
+                total += guess[part, n] * residual[part, n]
+            sums[i] += total
 
 
 @Kernel
 def _turn(
     first: int,
     end: int,
-    spans: Integer3,
+    runs: Integer2,
     keep: float,
-    guess: Single4,
-    direction: Single4,
+    guess: Single2,
+    direction: Single2,
     sums: Double1,
 ) -> None:
     for part in range(3):
-        for i in range(first + 1, end + 1):
-            for j in range(1, spans.shape[1] + 1):
-                start, stop = spans[i - 1, j - 1, 0] + 1, spans[i - 1, j - 1, 1] + 1
-                old, new = direction[part, i, j][start:stop], guess[part, i, j][start:]
-                for k in range(old.size):
-                    old[k] = new[k] + float32(keep) * old[k]
+        for i in range(first, end):
+            for n in range(uint64(runs[i, 0]), uint64(runs[i, 1])):
+                direction[part, n] = guess[part, n] + float32(keep) * direction[part, n]
