@@ -63,6 +63,18 @@ def test_stretch_is_recovered(run, transform, linear):
     assert error(found, moved(truth, POINTS), run) < 0.15 * np.max(linear)
 
 
+@pytest.mark.parametrize("transform", ["rigid", "similarity", "affine"])
+def test_the_place_of_the_origin_changes_nothing(run, bent_pair, transform):
+    far = affine_from(np.eye(3), [3000.0, -2000.0, 1000.0])
+    pair = bent_pair[0], bent_pair[1].moved(affine_from(1.07 * np.eye(3)))
+    here, there = (
+        fit(*(s.moved(at) for s in pair), Recipe(transform), run, start=np.eye(4))
+        for at in (np.eye(4), far)
+    )
+    truth = moved(far @ here.mapping.linear, POINTS)
+    assert error(there, truth, run, moved(far, POINTS)) < 1e-4
+
+
 @pytest.mark.parametrize("metric", ["correlation", "ssd", "mi"])
 def test_a_warp_is_recovered(run, bent_pair, metric):
     linear = fit(*bent_pair, Recipe("affine", metric=metric), run)

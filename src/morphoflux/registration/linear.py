@@ -108,9 +108,12 @@ def _advanced(pair: Pair, motion: np.ndarray, cells: Grid) -> Pair:
     # Cayley's map keeps a turn a turn, and the opposite motion gives the inverse.
     quarter = cells.affine @ motion @ cells.inverse / 4
     swelling = np.trace(quarter) / 3
-    quarter = quarter - swelling * np.diag([1, 1, 1, 0])
-    half = np.linalg.solve(np.eye(4) - quarter, np.eye(4) + quarter)
-    half[:3, :3] *= np.exp(2 * swelling)
+    # Swell about the grid's middle, or the step would depend on the world's origin.
+    middle = cells.to_world((np.array(cells.shape) - 1) / 2)
+    outward = np.vstack([np.column_stack([np.eye(3), -middle]), np.zeros(4)])
+    quarter, swell = quarter - swelling * outward, np.expm1(swelling) * outward
+    turn = np.linalg.solve(np.eye(4) - quarter, np.eye(4) + quarter)
+    half = (np.eye(4) + swell) @ turn @ (np.eye(4) + swell)
     old = pair.mapping
     return pair.placed(
         Mapping(old.to_fixed @ np.linalg.inv(half), old.to_moving @ half)
