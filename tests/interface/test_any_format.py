@@ -204,7 +204,12 @@ def expected(mask):
 @pytest.mark.parametrize("save", SAVERS)
 def test_a_scan_gives_the_same_numbers(tmp_path, mask, expected, save):
     path, options = saved_anyhow(save, tmp_path / "a", mask, 0)
-    assert_allclose(figures(path, **options), expected, rtol=0.02)
+    assert_allclose(figures(path, **options), expected, rtol=0.005)
+
+
+def test_the_steps_of_a_coarse_mask_add_little_asymmetry(bones, expected):
+    smooth = morphoflux.measure_asymmetry(left=bones[0], right=bones[1])
+    assert expected[0] == pytest.approx(smooth.summary["mean_mm"], abs=0.2)  # of 1.5 mm
 
 
 def test_its_mirror_image_gives_the_opposite_sign(tmp_path, mask, expected):

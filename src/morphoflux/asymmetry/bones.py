@@ -50,6 +50,8 @@ class Bone:
     seal_mm: float = 0.0
     cuts: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))
     """The faces of the scan that cut it, as planes that are positive past the view."""
+    scan_voxel_mm: float = 0.0
+    """The voxel of the image that it was drawn from; 0 for a mesh."""
 
     @property
     def is_cut(self) -> bool:
@@ -151,9 +153,10 @@ def _bone(side: Bone | _Mask, seal_mm: float, run: Run) -> Bone:
     mask = side.voxels
     surface = outer_surface(sealed(mask, seal_mm) if seal_mm else mask, run, side.depth)
     moments = solid_moments(surface)
-    voxel = max(mask.grid.voxel_mm3 ** (1 / 3), moments.length / VOXELS_PER_LENGTH)
+    scan_voxel = mask.grid.voxel_mm3 ** (1 / 3)
+    voxel = max(scan_voxel, moments.length / VOXELS_PER_LENGTH)
     cuts = _cuts(surface, side.scanned)
-    return Bone(surface, moments, side.volume_mm3, voxel, seal_mm, cuts)
+    return Bone(surface, moments, side.volume_mm3, voxel, seal_mm, cuts, scan_voxel)
 
 
 def _sealed_mesh(bone: Bone, seal_mm: float, run: Run) -> Bone:

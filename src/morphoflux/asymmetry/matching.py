@@ -21,6 +21,7 @@ from .verdict import SURELY_MIRRORED, Evidence, judge, judge_halves
 
 _VOXELS_ALONG, _FEWEST_ACROSS, _MOST_VOXELS = 180, 24, 900_000  # of a bone's box
 _BLUR = 0.9  # voxels; a sharper edge shows the lattice, and a softer one too little
+_FINEST = 0.8  # of a scan's voxel; a finer fit slides along to match its stair-steps
 _CLEAR_POSE = 0.03  # a misfit; true pairs stay under it
 _MARGIN = 5  # voxels
 _MATCHED_WITHIN = 2.0  # voxels
@@ -67,10 +68,10 @@ class _Side:
     """Points on a part that only one side has."""
 
     @classmethod
-    def of(cls, bone: Bone, run: Run) -> "_Side":
+    def of(cls, bone: Bone, finest: float, run: Run) -> "_Side":
         """Voxelise along the bone's own axes, so that its pose makes no difference."""
         surface, axes = bone.surface, bone.moments.axes
-        spacing = _spacing(bone)
+        spacing = max(_spacing(bone), finest * bone.moments.length)
         grid = Grid.around(surface.vertices, axes, spacing, _MARGIN * spacing)
         image = Image(smooth(occupancy(surface, grid, run).data, _BLUR, run), grid)
         some = slice(None, None, -(-len(surface.vertices) // _PROBES))
@@ -175,9 +176,11 @@ def misfit_between(one: Bone, other: Bone, flip: np.ndarray, run: Run) -> float:
 
 
 def _sides(right: Bone, left: Bone, run: Run) -> list[_Side]:
+    bones = right, left
+    finest = _FINEST * max(bone.scan_voxel_mm / bone.moments.length for bone in bones)
     if right is left:
-        return [_Side.of(right, run)] * 2
-    return run.each(*(partial(_Side.of, bone, run) for bone in (right, left)))
+        return [_Side.of(right, finest, run)] * 2
+    return run.each(*(partial(_Side.of, bone, finest, run) for bone in bones))
 
 
 def _prepared(
