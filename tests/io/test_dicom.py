@@ -1,6 +1,10 @@
 """DICOM series, as scanners and archives leave them."""
 
+from functools import partial
+
+import imagecodecs
 import numpy as np
+import pydicom
 import pytest
 from dicoms import save_series
 from numpy.testing import assert_allclose, assert_array_equal
@@ -32,6 +36,29 @@ def test_values_are_rescaled(tmp_path, oblique, slope, intercept):
     save_series(tmp_path, image, RescaleSlope=slope, RescaleIntercept=intercept)
     expected = Image(image.data.astype(float) * slope + intercept, image.grid)
     assert_same_in_space(io.read(tmp_path), expected)
+
+
+@pytest.mark.parametrize("dtype", ["u2", "i2"])
+@pytest.mark.parametrize(
+    ("syntax", "encode"),
+    [
+        (
+            pydicom.uid.JPEGLosslessSV1,
+            partial(imagecodecs.jpeg8_encode, lossless=True, bitspersample=16),
+        ),
+        (pydicom.uid.JPEGLSLossless, imagecodecs.jpegls_encode),
+    ],
+)
+def test_lossless_jpeg_keeps_every_value(tmp_path, dtype, syntax, encode):
+    data = np.random.default_rng(0).integers(-1000, 3000, (20, 18, 3)).astype(dtype)
+    image = Image(data, Grid(data.shape, np.eye(4)))
+    for file in save_series(tmp_path, image):
+        dataset = pydicom.dcmread(file)
+        packed = bytes(encode(dataset.pixel_array.view("u2")))
+        dataset.PixelData = pydicom.encaps.encapsulate([packed])
+        dataset.file_meta.TransferSyntaxUID = syntax
+        dataset.save_as(file)
+    assert_same_in_space(io.read(tmp_path), image)
 
 
 def test_one_file_chooses_among_several_series(tmp_path, oblique, refusal):
