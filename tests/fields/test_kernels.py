@@ -54,6 +54,19 @@ def test_resampling_matches_scipy(run, seed, order):
     assert np.mean(np.abs(found - expected) > 1e-4) < 1e-3  # ties may round either way
 
 
+@pytest.mark.parametrize("shape", [(4, 4, 4), (7, 5, 6)])
+def test_cubic_resampling_continues_the_edges(run, shape):
+    expected = np.random.default_rng(0).random(shape)
+    image = Image(expected, Grid(shape, np.eye(4)))
+    for axis in range(3):  # halfway between voxels, the weights are sixteenths
+        expected = ndimage.correlate1d(expected, [-1, 9, 9, -1], axis, mode="nearest")
+    between = image.grid.affine.copy()
+    between[:3, 3] = 0.5
+    target = Grid(tuple(size - 1 for size in shape), between)
+    found = fields.resample(image, target, run, order=Order.CUBIC).data
+    assert found == pytest.approx(expected[1:, 1:, 1:] / 16**3, abs=1e-5)
+
+
 def test_cubic_resampling_is_exact_for_a_parabola(run):
     source, target = oblique_grid(0, 60), oblique_grid(1, 20)
     image = Image(np.sum(places(source) ** 2, axis=-1), source)

@@ -4,6 +4,7 @@ Arrays come flat, and indices are unsigned: a signed one carries a wrap-around t
 Every axis needs two voxels or more.
 """
 
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy import float32, uint64
+from numpy import float32
 
 from .jit import helper
 
 Shape = tuple[int, ...]
 
 ZERO, HALF, ONE = float32(0), float32(0.5), float32(1)
+_LANE = ir.IntType(32)
 
 
 @helper
@@ -50,6 +52,43 @@ def locate(
         corners[n] = (i * shape[1] + j) * shape[2] + k
 
 
+class _Lanes:
+    """Emits arithmetic on vectors of values that adjoin in a flat array."""
+
+    def __init__(
+        self, context: Any, builder: Any, kind: Any, flat: Any, count: int
+    ) -> None:
+        self._builder, self._vector = builder, ir.VectorType(ir.FloatType(), count)
+        self._data = context.make_array(kind)(context, builder, flat).data
+        self.add, self._less, self.times = (
+            partial(operation, flags=["fast"])
+            for operation in (builder.fadd, builder.fsub, builder.fmul)
+        )
+
+    def load(self, *offsets: Any) -> Any:
+        builder = self._builder
+        at = builder.gep(self._data, [reduce(builder.add, offsets)])
+        return builder.load(builder.bitcast(at, self._vector.as_pointer()), align=4)
+
+    def picked(self, vector: Any, picks: list[int]) -> Any:
+        mask = ir.Constant(ir.VectorType(_LANE, len(picks)), picks)
+        return self._builder.shuffle_vector(vector, vector, mask)
+
+    def parts(self, vector: Any) -> list[Any]:
+        lanes = map(_LANE, range(vector.type.count))
+        return [self._builder.extract_element(vector, lane) for lane in lanes]
+
+    def scaled(self, vector: Any, factor: Any) -> Any:
+        first = self._builder.insert_element(vector, factor, _LANE(0))
+        return self.times(self.picked(first, [0] * vector.type.count), vector)
+
+    def weighed(self, vectors: list[Any], weights: list[Any]) -> Any:
+        return reduce(self.add, map(self.scaled, vectors, weights))
+
+    def mixed(self, low: Any, high: Any, fraction: Any) -> Any:
+        return self.add(low, self.scaled(self._less(high, low), fraction))
+
+
 def _blend_corners(width: int) -> Any:
     """Trilinear blend of ``width`` interleaved channels.
 
@@ -61,33 +100,14 @@ def _blend_corners(width: int) -> Any:
     def blend(_: Any, *arguments: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
             flat, first, plane, row, x, y, z = cgutils.unpack_tuple(builder, packed[0])
-            data = context.make_array(arguments[0])(context, builder, flat).data
-            pair = ir.VectorType(ir.FloatType(), 2 * width)
-
-            def load(offset: Any) -> Any:
-                at = builder.gep(data, [builder.add(first, offset)])
-                return builder.load(builder.bitcast(at, pair.as_pointer()), align=4)
-
-            def lanes(vector: Any, picks: list[int]) -> Any:
-                mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
-                return builder.shuffle_vector(vector, vector, mask)
-
-            def mix(low: Any, high: Any, fraction: Any) -> Any:
-                start = builder.insert_element(low, fraction, ir.IntType(32)(0))
-                share = lanes(start, [0] * low.type.count)
-                gap = builder.fsub(high, low, flags=["fast"])
-                step = builder.fmul(share, gap, flags=["fast"])
-                return builder.fadd(low, step, flags=["fast"])
-
-            near = mix(load(row.type(0)), load(row), y)
-            far = mix(load(plane), load(builder.add(plane, row)), y)
-            both = mix(near, far, x)
-            order = list(range(2 * width))
-            value = mix(lanes(both, order[:width]), lanes(both, order[width:]), z)
-            parts = [
-                builder.extract_element(value, ir.IntType(32)(channel))
-                for channel in range(width)
-            ]
+            lanes = _Lanes(context, builder, arguments[0], flat, 2 * width)
+            near, far = (
+                lanes.mixed(lanes.load(*at), lanes.load(*at, row), y)
+                for at in ([first], [first, plane])
+            )
+            both, order = lanes.mixed(near, far, x), list(range(2 * width))
+            low, high = (lanes.picked(both, n) for n in (order[:width], order[width:]))
+            parts = lanes.parts(lanes.mixed(low, high, z))
             return context.make_tuple(builder, signature.return_type, parts)
 
         result = types.UniTuple(types.float32, width)
@@ -123,23 +143,46 @@ def _catmull_rom(t: float32) -> tuple[float32, float32, float32, float32]:
     return before, s - before - before + after, t - after - after + before, after
 
 
+@intrinsic
+def _weigh_block(_: Any, *arguments: Any) -> Any:
+    """Sum 4x4x4 values by their weights along x, y and z, with one load a row."""
+
+    def emit(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+        flat, *fours = cgutils.unpack_tuple(builder, packed[0])
+        planes, rows, wx, wy, wz = (cgutils.unpack_tuple(builder, x) for x in fours)
+        lanes = _Lanes(context, builder, arguments[0], flat, 4)
+        sheets = [
+            lanes.weighed([lanes.load(plane, row) for row in rows], wy)
+            for plane in planes
+        ]
+        values = lanes.parts(lanes.weighed(sheets, wx))
+        return reduce(lanes.add, map(lanes.times, values, wz))
+
+    return types.float32(types.StarArgTuple.from_types(arguments)), emit
+
+
 @helper
 def cubic_at(
     flat: np.ndarray, shape: Shape, x: float32, y: float32, z: float32
 ) -> float32:
-    """Interpolate a scalar by Catmull-Rom splines, which blur less."""
+    """Interpolate by Catmull-Rom splines, which blur less. Rows need four voxels."""
     i, fx = split(x, shape[0])
     j, fy = split(y, shape[1])
     k, fz = split(z, shape[2])
-    wx, wy, wz = _catmull_rom(fx), _catmull_rom(fy), _catmull_rom(fz)
-    k0, k1 = uint64(max(k - 1, 0)), uint64(k)
-    k2, k3 = uint64(k + 1), uint64(min(k + 2, shape[2] - 1))
-    total = ZERO
-    for a in range(4):
-        plane = clamp(i + a - 1, shape[0]) * shape[1]
-        for b in range(4):
-            row = uint64((plane + clamp(j + b - 1, shape[1])) * shape[2])
-            low = wz[0] * flat[row + k0] + wz[1] * flat[row + k1]
-            high = wz[2] * flat[row + k2] + wz[3] * flat[row + k3]
-            total += wx[a] * wy[b] * (low + high)
-    return total
+    a, b, c, d = wz = _catmull_rom(fz)
+    start = k - 1
+    if k == 0:  # the edge's value stands for the voxel past it
+        start, wz = 0, (a + b, c, d, ZERO)
+    elif k == shape[2] - 2:
+        start, wz = k - 2, (ZERO, a, b, c + d)
+    planes = _about(i, shape[0], shape[1] * shape[2], 0)
+    rows = _about(j, shape[1], shape[2], start)
+    return _weigh_block(flat, planes, rows, _catmull_rom(fx), _catmull_rom(fy), wz)
+
+
+@helper
+def _about(index: int, size: int, stride: int, start: int) -> tuple[int, ...]:
+    """The offsets of the four neighbours along one axis."""
+    before, after = max(index - 1, 0), min(index + 2, size - 1)
+    own = start + index * stride
+    return start + before * stride, own, own + stride, start + after * stride

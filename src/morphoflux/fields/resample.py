@@ -78,6 +78,8 @@ def _read(
     edge = outside is not None, outside or 0.0
     out = np.empty(grid.shape, float32)
     source = _voxels(image)
+    if min(source.shape) < 4:  # too few for a cubic
+        order = min(order, Order.LINEAR)
     run.slabs(_resample, grid.shape, source, *matrices, shift, int(order), *edge, out)
     return out
 
