@@ -5,8 +5,9 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from threading import Lock
 from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
@@ -40,6 +41,33 @@ def memory_bytes() -> float:
     return min(limits)
 
 
+class _SerialBlas:
+    """Holds BLAS to one thread while any run is open.
+
+    Its products change with its thread count, and its idle threads spin on our cores.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._runs, self._limits = Lock(), 0, ExitStack()
+
+    def hold(self) -> None:
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            if self._runs == 0:
+                self._limits.enter_context(threadpool_limits(1, "blas"))
+            self._runs += 1
+
+    def release(self) -> None:
+        with self._lock:
+            self._runs -= 1
+            if self._runs == 0:
+                self._limits.close()
+
+
+_BLAS = _SerialBlas()
+
+
 class Run:
     """Made once by an entry point and handed down. No result depends on it."""
 
@@ -54,11 +82,15 @@ class Run:
         self._pool = ThreadPoolExecutor(max(1, self.threads - 1))
 
     def __enter__(self) -> Self:
+        _BLAS.hold()
         return self
 
     def __exit__(self, error: object, *details: object) -> None:
         self._is_abandoned = error is not None
-        self._pool.shutdown(cancel_futures=True)
+        try:
+            self._pool.shutdown(cancel_futures=True)
+        finally:
+            _BLAS.release()
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
