@@ -38,7 +38,7 @@ def main(data):
     seconds, touched = Counter(), Counter()
 
     def timed(kernel, *arguments):
-        compiled, start = kernel.compile(), time.perf_counter()
+        compiled, start = kernel._compiled or kernel.compile(), time.perf_counter()
         compiled(*arguments)
         seconds[kernel] += time.perf_counter() - start
         touched[kernel] += sum(getattr(x, "nbytes", 0) for x in arguments)

@@ -15,6 +15,7 @@ import pytest
 import morphoflux
 from morphoflux import Grid, Image, InputError
 from morphoflux.api.register import RegisterResult
+from morphoflux.fields import jit
 from morphoflux.geometry import Mapping
 from morphoflux.runtime import Run
 from morphoflux.store import Record, swap
@@ -162,6 +163,40 @@ def test_an_interrupt_stops_the_other_threads_too():
     with pytest.raises(KeyboardInterrupt), Run(2) as run:
         run.each(job, job)
     assert len(steps) < 10**4
+
+
+def test_no_kernel_is_built_where_an_interrupt_arrives(monkeypatch):
+    threads = []
+    monkeypatch.setattr(jit, "_KERNELS", [])
+    monkeypatch.setattr(
+        jit.numba, "njit", lambda *_, **__: lambda _: threads.append(current_thread())
+    )
+    jit.Kernel(lambda: None).compile()
+    assert len(threads) == 1 and threads[0] is not main_thread()
+
+
+INTERRUPTED_FINALISER = """
+import time
+from morphoflux.cli import main
+from morphoflux.cli.common import app
+
+class Unlucky:
+    def __del__(self):
+        raise KeyboardInterrupt
+
+@app.command
+def work():
+    Unlucky()
+    for _ in range(500):
+        time.sleep(0.01)
+
+main(["work"])
+"""
+
+
+def test_an_interrupt_in_a_finaliser_still_stops_the_command():
+    ended = subprocess.run([sys.executable, "-c", INTERRUPTED_FINALISER], check=False)
+    assert ended.returncode == 130
 
 
 def test_kernels_compile_side_by_side_and_without_a_usable_cache(tmp_path):

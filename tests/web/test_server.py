@@ -122,6 +122,15 @@ def test_uploads_are_limited_and_replace_nothing(client, home):
     assert page.headers["content-security-policy"].startswith("sandbox ")
 
 
+@pytest.fixture
+def in_the_background():
+    """A script's background jobs inherit this."""
+    usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    yield
+    signal.signal(signal.SIGINT, usual)
+
+
+@pytest.mark.usefixtures("in_the_background")
 def test_a_job_fails_in_words_or_is_cancelled_without_a_trace(client, home):
     left, right = write_pair(home, 5, "condyle", 0.4).split(",")
     (home / "cyclopts.py").write_text("raise SystemExit('imported from the folder')")

@@ -6,6 +6,7 @@ import re
 import signal
 import sys
 from contextlib import suppress
+from threading import Timer
 from typing import NoReturn
 
 from cyclopts import CycloptsError
@@ -26,12 +27,21 @@ def _join_spacing(words: list[str]) -> list[str]:
     return joined
 
 
+def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an interrupt that lands in a finaliser or a callback."""
+    if lost.exc_type is KeyboardInterrupt:
+        Timer(0.02, signal.raise_signal, [signal.SIGTERM]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main(words: list[str] | None = None) -> NoReturn:
     # Our matrices are tiny, and idle BLAS threads spin on the cores that we need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A cluster's time limit, or `kill`, then tidies up as Ctrl-C does.
     with suppress(ValueError):  # only the main thread may
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        sys.unraisablehook = _interrupt_again
     try:
         status = app(
             _join_spacing(sys.argv[1:] if words is None else words), exit_on_error=False

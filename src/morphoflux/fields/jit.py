@@ -9,6 +9,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 from importlib import import_module
@@ -59,8 +60,13 @@ class Kernel:
     def __call__(self, *args: Any) -> None:
         (self._compiled or self.compile())(*args)
 
-    @global_compiler_lock
     def compile(self) -> Callable[..., None]:
+        """Ctrl-C inside LLVM crashes or hangs it, and reaches only the main thread."""
+        with ThreadPoolExecutor(1) as aside:
+            return aside.submit(self._build).result()
+
+    @global_compiler_lock
+    def _build(self) -> Callable[..., None]:
         if self._compiled is None:
             signature = tuple(
                 _SCALARS.get(item.annotation) or item.annotation.__metadata__[0]

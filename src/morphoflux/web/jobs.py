@@ -131,11 +131,11 @@ def _note(job: Job, line: str) -> None:
 
 
 def _stop(process: subprocess.Popen[str]) -> None:
-    """Interrupt it as Ctrl-C would; if it lingers, end it and its workers."""
+    """Let it tidy up; if it lingers, end it and its workers."""
+    # Not by SIGINT, which the jobs of a server started in the background ignore.
+    process.terminate()
     if sys.platform == "win32":
-        process.terminate()
         return
-    process.send_signal(signal.SIGINT)
     try:
         process.wait(_GRACE)
     except subprocess.TimeoutExpired:
